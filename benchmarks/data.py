@@ -1,0 +1,32 @@
+"""Real data for the benchmarks and tests, from a folder that is not part of the project.
+
+The folder is `$ONESHOT_DATA`, or `../shared/data` beside the checkout; docs/benchmarks.md gives
+its layout.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+FOLDER = Path(os.environ.get("ONESHOT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def mnist(split: str, per_class: int, seed: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels and labels: each digit's first images, or with a seed a random sample."""
+    with np.load(FOLDER / f"images/mnist_{split}.npz") as file:
+        images, labels = file["images"], file["labels"].astype(int)
+    order = np.arange(len(labels)) if seed is None else np.random.default_rng(seed).permutation(len(labels))
+    rows = np.concatenate([order[labels[order] == digit][:per_class] for digit in range(10)])
+    return images[rows].reshape(len(rows), -1) / 255, labels[rows]
+
+
+def embeddings(name: str) -> tuple[np.ndarray, np.ndarray]:
+    with np.load(FOLDER / f"embeddings/{name}.npz") as file:
+        return file["features"].astype(float), file["labels"].astype(int)
+
+
+def cifar_superclasses() -> np.ndarray:
+    """The superclass of each of CIFAR-100's classes."""
+    with np.load(FOLDER / "embeddings/cifar100_dinov2.npz") as file:
+        return file["coarse_labels"][np.unique(file["labels"], return_index=True)[1]]

@@ -1,0 +1,68 @@
+"""The speed and memory of a sweep at the paper's size: 24 classes by 46,875 features.
+
+python -m benchmarks.sweep
+"""
+
+from collections.abc import Callable
+from unittest import mock
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from benchmarks.numpy_sweep import Sampler
+from benchmarks.timing import median_seconds, peak_gigabytes
+from oneshot_jax import hierarchy
+from oneshot_jax.hierarchy import _random
+
+CLASSES, FEATURES, GROUPS, SLOTS, SWEEPS = 24, 46_875, 4, 8, 10
+KEY, PRIOR = jax.random.key(0), hierarchy.Prior()
+
+
+def planted_stats(rows: int) -> hierarchy.ClassStats:
+    """The statistics of `rows` rows a class, from a tree with `GROUPS` super-categories."""
+    rng, parent = np.random.default_rng(0), np.arange(CLASSES) % GROUPS
+    variance = rng.lognormal(-0.7, 0.3, (GROUPS, FEATURES))[parent]
+    mean = rng.normal(0, 0.5, (GROUPS, FEATURES))[parent] + rng.normal(0, 0.5, variance.shape)
+    scatter = variance * rng.chisquare(rows - 1, variance.shape)
+    return hierarchy.ClassStats(*map(jnp.asarray, (np.full(CLASSES, 1.0 * rows), mean, scatter)))
+
+
+def compiled(state: hierarchy.State, stats: hierarchy.ClassStats, learn_tree: bool) -> Callable:
+    arguments = KEY, state, stats, PRIOR
+    run = hierarchy.run.lower(*arguments, SWEEPS, learn_tree=learn_tree).compile()
+    return lambda: jax.block_until_ready(run(*arguments))
+
+
+def library_gamma(key: jax.Array, shape: jax.Array, current: jax.Array | None = None) -> jax.Array:
+    return jax.random.gamma(key, shape, None if current is None else current.shape)
+
+
+def main() -> None:
+    stats = planted_stats(25)
+    start = hierarchy.init(KEY, stats, PRIOR, slots=SLOTS)
+    state, info = jax.block_until_ready(hierarchy.run(KEY, start, stats, PRIOR, 200))
+    print(f"200 sweeps from one group: {info.num_groups[-1]} groups, {peak_gigabytes():.2f} GB at peak")
+
+    peer = Sampler(state, stats, PRIOR.variance_floor)
+    tasks = {
+        "sweep": compiled(state, stats, True),
+        "sweep, 1,000 times the rows": compiled(state, planted_stats(25_000), True),
+        "sweep, NumPy": lambda: [peer.sweep() for _ in range(SWEEPS)],
+        "parameters": compiled(state, stats, False),
+        "parameters, NumPy": lambda: [peer.update_parameters() for _ in range(SWEEPS)],
+    }
+    jax.clear_caches()
+    with mock.patch.object(_random, "gamma", library_gamma):
+        tasks["parameters, jax.random.gamma"] = compiled(state, stats, False)
+
+    seconds = median_seconds(tasks)
+    for name, value in seconds.items():
+        ratio = value / seconds[name.split(",")[0]]
+        print(f"{name:32}{1000 * value / SWEEPS:8.1f} ms{ratio:8.2f} x")
+    print(f"Both samplers end alike: nu {state.hyper.nu:.2f} and {peer.nu:.2f}, ", end="")
+    print(f"tau0 {state.hyper.tau0:.2f} and {peer.tau0:.2f}, {info.num_groups[-1]} and {len(peer.m)} groups")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""One-shot learning with hierarchical Bayes, in JAX."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .classifier import OneShotClassifier
+
+__all__ = ["OneShotClassifier"]
+
+# Imported on first use, so that the command's help does not wait for JAX and scikit-learn.
+_HOMES = {"OneShotClassifier": "classifier"}
+_MODULES = ("hierarchy",)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f".{name}", __name__)
+    if name in _HOMES:
+        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_MODULES]

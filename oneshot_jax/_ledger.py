@@ -1,0 +1,110 @@
+"""The classes that a classifier knows. Every edit returns a new ledger, so a failed one is harmless."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ._labels import as_labels, check_known, joined
+from ._moments import Moments
+from ._padding import pad
+from ._scaling import row_chunks
+
+INFERRED = -1
+
+Embed = Callable[[np.ndarray], np.ndarray]
+
+
+class Ledger(NamedTuple):
+    """A row for each part of a class, sorted by label. A class has one part until it is merged.
+
+    Merged classes keep their parts and add their probabilities: pooling the rows of two distinct
+    clusters would put the mean between them.
+    """
+
+    label: np.ndarray
+    group: np.ndarray
+    """The super-category, or `INFERRED` if it is worked out from the part's rows."""
+    moments: Moments
+    anchor: np.ndarray
+    """The part's mean when it was merged. Rows of a merged class go to the nearest anchor."""
+
+    @classmethod
+    def of(cls, label: np.ndarray, group: np.ndarray, moments: Moments) -> "Ledger":
+        return cls(label, group, moments, np.zeros_like(moments.mean))
+
+    def classes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct labels, and the row at which each begins."""
+        return np.unique(self.label, return_index=True)
+
+    def take(self, index: np.ndarray) -> "Ledger":
+        return Ledger(self.label[index], self.group[index], self.moments.take(index), self.anchor[index])
+
+    def declare(self, labels: np.ndarray) -> "Ledger":
+        """With an empty part for each label that is new."""
+        every = joined(self.label, np.unique(labels))
+        every = every[(np.arange(len(every)) < len(self.label)) | ~pd.Index(every).duplicated()]
+        group = np.append(self.group, np.full(len(every) - len(self.label), INFERRED))
+        moments = Moments(*(pad(value, len(every)) for value in self.moments))
+        return Ledger(every, group, moments, pad(self.anchor, len(every)))._sorted()
+
+    def add(self, embed: Embed, x: np.ndarray, y: np.ndarray) -> "Ledger":
+        ledger = self.declare(y)
+        return ledger._replace(moments=ledger.moments.plus(ledger._moments_of(embed, x, y)))
+
+    def forget(self, embed: Embed, x: np.ndarray, y: np.ndarray) -> "Ledger":
+        """Without these rows, and without any part that they leave empty."""
+        check_known(y, self.label)
+        taken = self._moments_of(embed, x, y)
+        size, mean, scatter = self.moments.minus(taken)
+        # What is left must be the moments of some rows, up to rounding.
+        tolerance = 1e-4 * (self.moments.scatter.sum(1) + self.moments.size * (mean**2).sum(1)) + 1e-12
+        residue = np.where(size[:, None] > 1, np.minimum(scatter, 0), scatter)
+        gap = np.where(size == 0, ((self.moments.mean - taken.mean) ** 2).sum(1), 0)
+        impossible = (size < 0) | (np.abs(residue).sum(1) + gap > tolerance)
+        if impossible.any():
+            names = np.unique(self.label[impossible]).tolist()
+            raise ValueError(f"Cannot forget rows that were not learned, as some given for {names} were not.")
+        left = self._replace(moments=Moments(size, mean, scatter - residue))
+        return left._keep((size > 0) | (taken.size == 0))
+
+    def remove(self, labels: Iterable[Any]) -> "Ledger":
+        labels = list(labels)
+        check_known(labels, self.label)
+        return self._keep(~pd.Index(self.label).isin(labels))
+
+    def relabel(self, names: Mapping[Any, Any]) -> "Ledger":
+        check_known(names, self.label)
+        label = as_labels([names.get(old, old) for old in self.label.tolist()])
+        merged_before = pd.Index(self.label).duplicated(keep=False)
+        merged_now = pd.Index(label).duplicated(keep=False)
+        anchor = np.where((merged_now & ~merged_before)[:, None], self.moments.mean, self.anchor)
+        return self._replace(label=label, anchor=anchor)._sorted()
+
+    def assign(self, groups: Mapping[Any, int]) -> "Ledger":
+        """With these labels fixed under these super-categories."""
+        check_known(groups, self.label)
+        pairs = zip(self.label.tolist(), self.group, strict=True)
+        return self._replace(group=np.array([groups.get(label, old) for label, old in pairs]))
+
+    def _sorted(self) -> "Ledger":
+        return self.take(np.argsort(self.label, kind="stable"))
+
+    def _keep(self, mask: np.ndarray) -> "Ledger":
+        if not self.moments.size[mask].any():
+            raise ValueError("That would leave the model with no rows. Fit a new model instead.")
+        return self.take(mask)
+
+    def _moments_of(self, embed: Embed, x: np.ndarray, y: np.ndarray) -> Moments:
+        """The rows' moments, by part."""
+        classes, starts = self.classes()
+        index = pd.Index(classes).get_indexer(y)
+        part, parts = starts[index], np.diff(starts, append=len(self.label))[index]
+        for start in np.unique(part[parts > 1]):
+            rows = np.flatnonzero(starts[index] == start)
+            anchors = self.anchor[start : start + parts[rows[0]]]
+            for chunk in row_chunks(x[rows]):
+                closeness = embed(x[rows[chunk]]) @ anchors.T - (anchors**2).sum(1) / 2
+                part[rows[chunk]] += closeness.argmax(1)
+        return Moments.streamed(embed, x, part, len(self.label))

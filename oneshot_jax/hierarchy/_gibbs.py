@@ -1,0 +1,146 @@
+"""The sampler: a starting state, one sweep, and a run of sweeps."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
+
+from ._levels import update_alpha, update_classes, update_groups, update_hyper
+from ._marginal import class_evidence
+from ._prior import Exponential, Gamma, Prior
+from ._reassign import reassign_given_classes, reassign_given_groups
+from ._special import matmul
+from ._split_merge import split_merge
+from ._state import ABSENT, ClassStats, Groups, Hyper, Info, State, membership
+
+_STARTING_SHAPE = 10.0
+
+
+def _start(prior: Gamma | ArrayLike, guess: ArrayLike) -> Array:
+    guess = jnp.asarray(guess, float)
+    return guess if isinstance(prior, Gamma) else jnp.full_like(guess, prior)
+
+
+@functools.partial(jax.jit, static_argnames="slots")
+def init(
+    key: PRNGKeyArray,
+    stats: ClassStats,
+    prior: Prior,
+    parent: ArrayLike | None = None,
+    slots: int | None = None,
+) -> State:
+    """A starting state: moment estimates of levels 3 and 2, and a draw of level 1.
+
+    Parameters
+    ----------
+    parent
+        The starting tree: a slot for each class, below `slots`. By default, one group.
+    slots
+        Room for super-categories; static under `jit`. The default, one for each class, cannot
+        run out, but makes a sweep quadratic in the classes. With fewer, watch `Info.overflow`.
+    """
+    (classes, features), present = stats.mean.shape, stats.count > 0
+    slots = classes if slots is None else slots
+    parent = jnp.zeros(classes, int) if parent is None else jnp.asarray(parent, int)
+
+    # One imagined row of variance one keeps this defined when no class has a second row.
+    freedom = jnp.maximum(stats.count - 1, 0)[:, None]
+    pooled = (stats.scatter.sum(0) + 1) / (freedom.sum() + 1)
+    variance = (stats.scatter + _STARTING_SHAPE * pooled[None]) / (freedom + _STARTING_SHAPE)
+    precision = 1 / (variance + prior.variance_floor)
+    # The classes' spread is divided evenly between the two levels, whatever the tree.
+    spread = jnp.mean(stats.mean**2, where=present[:, None]) + 1e-3
+    relative = jnp.mean(precision * stats.mean**2, where=present[:, None]) + 1e-3
+    per_feature = isinstance(prior.alpha, Exponential)
+    hyper = Hyper(
+        nu=_start(prior.nu, 2 / relative),
+        tau0=_start(prior.tau0, 2 / spread),
+        a0=_start(prior.a0, _STARTING_SHAPE),
+        scale=_start(prior.scale, 1 / (pooled + prior.variance_floor)),
+        alpha0=_start(prior.alpha.rate if per_feature else 1.0, 1 / _STARTING_SHAPE),
+        concentration=_start(prior.concentration, 1.0),
+    )
+    empty = jnp.zeros((slots, features))
+    alpha = empty + 1 / hyper.alpha0 if per_feature else _start(prior.alpha, _STARTING_SHAPE)
+    parent = jnp.where(present, parent, ABSENT)
+    state = State(parent, stats.mean, precision, Groups(empty, empty, alpha), hyper)
+
+    member = membership(state)
+    size, total = member.sum(1, keepdims=True), matmul(member, precision)
+    groups = Groups(
+        hyper.nu * matmul(member, precision * stats.mean) / (hyper.tau0 + hyper.nu * total),
+        jnp.where(size > 0, total / jnp.maximum(size, 1), 1),
+        alpha,
+    )
+    return update_classes(key, state._replace(groups=groups), stats, prior, present)
+
+
+def step(
+    key: PRNGKeyArray, state: State, stats: ClassStats, prior: Prior, *, learn_tree: bool = True
+) -> tuple[State, Info]:
+    """One sweep over the tree and all three levels. Its cost does not depend on the rows.
+
+    Salakhutdinov et al. (2010), section 4. Their tree move, which holds level 2 fixed and draws
+    new groups from the prior, does not mix in high dimensions; three others take its place.
+
+    Parameters
+    ----------
+    learn_tree
+        If false, `state.parent` stays as it is. Static under `jit`.
+
+    Examples
+    --------
+    >>> from oneshot_jax import hierarchy
+    >>> x = jnp.array([[-1.1], [-0.9], [0.9], [1.1]])
+    >>> stats, prior = hierarchy.class_stats(x, jnp.array([0, 0, 1, 1]), 2), hierarchy.Prior()
+    >>> state = hierarchy.init(jax.random.key(0), stats, prior)
+    >>> state, info = jax.jit(hierarchy.step)(jax.random.key(1), state, stats, prior)
+    >>> state.parent.shape, bool(info.overflow)
+    ((2,), False)
+    """
+    keys = iter(jax.random.split(key, 7))
+    moved, overflow = jnp.zeros(len(state.parent), bool), jnp.array(False)
+    stale_groups, stale_classes = jnp.zeros(len(state.groups.mean), bool), moved
+
+    # The order matters: what a move integrates out is redrawn before anything else reads it.
+    if learn_tree:
+        before = state
+        state, overflow = reassign_given_classes(next(keys), state)
+        moved = state.parent != before.parent
+        stale_groups = (membership(state) != membership(before)).any(1)
+    state = update_groups(next(keys), state, stale_groups)
+    state, acceptance = update_alpha(next(keys), state, prior)
+    state = update_hyper(next(keys), state, prior)
+    if learn_tree:
+        evidence = class_evidence(stats, state.hyper.nu, prior.variance_floor)
+        reassigned = reassign_given_groups(next(keys), state, evidence)
+        stale_classes = reassigned.parent != state.parent
+        state, touched, full = split_merge(next(keys), reassigned, evidence)
+        stale_classes, overflow = stale_classes | touched, overflow | full
+    state = update_classes(next(keys), state, stats, prior, stale_classes)
+
+    num_groups = jnp.sum(membership(state).sum(1) > 0)
+    return state, Info(num_groups, jnp.sum(moved | stale_classes), acceptance, overflow)
+
+
+@functools.partial(jax.jit, static_argnames=("sweeps", "learn_tree"))
+def run(
+    key: PRNGKeyArray,
+    state: State,
+    stats: ClassStats,
+    prior: Prior,
+    sweeps: int,
+    *,
+    learn_tree: bool = True,
+) -> tuple[State, Info]:
+    """`sweeps` sweeps as one compiled scan: the last state, and an `Info` of arrays by sweep.
+
+    For several chains, `vmap` over `key` and `state`.
+    """
+
+    def sweep(state: State, key: PRNGKeyArray) -> tuple[State, Info]:
+        return step(key, state, stats, prior, learn_tree=learn_tree)
+
+    return lax.scan(sweep, state, jax.random.split(key, sweeps))

@@ -1,0 +1,103 @@
+"""The sufficient statistics that a sweep reads, and the state that it updates."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+ABSENT = -1
+
+
+class ClassStats(NamedTuple):
+    """All that the model needs of the rows. A class with a count of zero is padding."""
+
+    count: Float[Array, " classes"]
+    mean: Float[Array, "classes features"]
+    scatter: Float[Array, "classes features"]
+    """The sum of squared differences from the class's mean."""
+
+
+class Groups(NamedTuple):
+    """Level 2: a row for each slot. Slots that no class uses hold arbitrary finite values."""
+
+    mean: Float[Array, "slots features"]
+    precision: Float[Array, "slots features"]
+    alpha: Float[Array, "slots features"] | Float[Array, ""]
+
+
+class Hyper(NamedTuple):
+    """Level 3, named as in `Prior`. `alpha0` is used only under an `Exponential`."""
+
+    nu: Float[Array, ""]
+    tau0: Float[Array, ""]
+    a0: Float[Array, ""]
+    scale: Float[Array, " features"]
+    alpha0: Float[Array, ""]
+    concentration: Float[Array, ""]
+
+
+class State(NamedTuple):
+    """One draw of the tree and of all three levels."""
+
+    parent: Int[Array, " classes"]
+    """The slot of each class's super-category; -1 for a class without rows."""
+    mean: Float[Array, "classes features"]
+    precision: Float[Array, "classes features"]
+    groups: Groups
+    hyper: Hyper
+
+
+class Info(NamedTuple):
+    """What happened in a sweep."""
+
+    num_groups: Int[Array, ""]
+    moved: Int[Array, ""]
+    """Classes that a tree move touched."""
+    alpha_acceptance: Float[Array, ""]
+    """Of the paper's Metropolis step; one for a shared alpha, which is slice-sampled."""
+    overflow: Bool[Array, ""]
+    """A move chose to open a group and found no free slot: `grow` the state and run again."""
+
+
+def class_stats(x: ArrayLike, y: ArrayLike, num_classes: int) -> ClassStats:
+    """Each class's count, mean and scatter.
+
+    Parameters
+    ----------
+    x
+        Rows by features.
+    y
+        The class of each row, from 0 to `num_classes` - 1.
+    num_classes
+        Static under `jit`.
+
+    Examples
+    --------
+    >>> stats = class_stats(jnp.array([[1.0], [3.0], [7.0]]), jnp.array([0, 0, 1]), 2)
+    >>> stats.mean.tolist(), stats.scatter.tolist()
+    ([[2.0], [7.0]], [[2.0], [0.0]])
+    """
+    x, y = jnp.asarray(x, float), jnp.asarray(y)
+    count = jax.ops.segment_sum(jnp.ones(len(x)), y, num_classes)
+    mean = jax.ops.segment_sum(x, y, num_classes) / jnp.maximum(count, 1)[:, None]
+    return ClassStats(count, mean, jax.ops.segment_sum((x - mean[y]) ** 2, y, num_classes))
+
+
+def membership(state: State) -> Float[Array, "slots classes"]:
+    """One where a class is in a slot, and zero elsewhere."""
+    return jax.nn.one_hot(state.parent, len(state.groups.mean), axis=0, dtype=state.mean.dtype)
+
+
+def take(groups: Groups, index: Array) -> Groups:
+    """The rows `index` of level 2. A shared alpha has no rows, and is passed on."""
+    return Groups(*(value[index] if value.ndim else value for value in groups))
+
+
+def grow(state: State, slots: int) -> State:
+    """The same draw with room for `slots` super-categories."""
+    extra = slots - len(state.groups.mean)
+    if extra < 0:
+        raise ValueError(f"The state already has {len(state.groups.mean)} slots, not {slots}.")
+    rows = jnp.pad(jnp.arange(len(state.groups.mean)), (0, extra))
+    return state._replace(groups=take(state.groups, rows))

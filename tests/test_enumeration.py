@@ -1,0 +1,106 @@
+"""On five classes, the sampler's distribution over the 52 trees matches quadrature."""
+
+import functools
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats as sps
+from scipy.special import gammaln, logsumexp, softmax
+
+from oneshot_jax import hierarchy
+from oneshot_jax.hierarchy import Exponential, Prior, _gibbs, _split_merge
+from tests.generative import partition
+
+ROWS = [
+    [[-1.2, 0.3]],
+    [[-0.9, 0.1], [-1.6, 0.6]],
+    [[0.2, -1.0], [1.1, 0.9], [-0.7, 0.2]],
+    [[1.3, -0.4]],
+    [[1.0, -0.5], [1.3, -0.3], [0.9, -0.9], [1.4, -0.6]],
+]
+FIXED = Prior(nu=1.5, tau0=0.8, a0=3.0, scale=2.0, alpha=4.0, concentration=1.2, variance_floor=0.05)
+PRIORS = {"shared alpha": FIXED, "own alphas": FIXED._replace(nu=0.5, alpha=Exponential(0.25))}
+TREES = sorted({partition(parent) for parent in itertools.product(range(5), repeat=5)})
+CHAINS, SWEEPS = 9000, 25
+
+
+@functools.cache
+def enumerated(prior):
+    m, log_t = np.linspace(-6, 6, 121)[:, None, None], np.linspace(-4, 7, 89)[None, :, None]
+    t = np.exp(log_t)
+    weight = sps.norm.logpdf(m, 0, prior.tau0**-0.5) + log_t
+    weight = weight + sps.invgamma.logpdf(t, prior.a0, scale=prior.a0 * prior.scale)
+    alpha = prior.alpha
+    if isinstance(alpha, Exponential):
+        alpha = np.geomspace(1e-4, 200, 60)[None, None]
+        weight = weight + sps.expon.logpdf(alpha, scale=1 / prior.alpha.rate) + np.log(alpha)
+    weight -= logsumexp(weight)
+
+    def likelihood(x):
+        n, nu = len(x), prior.nu
+        squares = n * (x.var() + prior.variance_floor) + nu * n / (nu + n) * (x.mean() - m) ** 2
+        shape, rate = alpha + n / 2, alpha / t + squares / 2
+        return gammaln(shape) - gammaln(alpha) + alpha * np.log(alpha / t) - shape * np.log(rate)
+
+    fits = [[likelihood(column) for column in np.array(rows).T] for rows in ROWS]
+
+    @functools.cache
+    def score(group):
+        evidence = sum(logsumexp(weight + sum(fits[c][d] for c in group)) for d in range(2))
+        return evidence + np.log(prior.concentration) + gammaln(len(group))
+
+    return softmax([
+        sum(score(tuple(np.flatnonzero(np.array(tree) == k))) for k in set(tree)) for tree in TREES
+    ])  # fmt: skip
+
+
+def p_value(prior, sweeps=SWEEPS):
+    # The sixth class has no rows: padding must change nothing.
+    y = np.repeat(np.arange(5), [len(rows) for rows in ROWS])
+    stats = hierarchy.class_stats(np.concatenate(ROWS), y, 6)
+
+    def chain(key):
+        keys = jax.random.split(key, sweeps + 1)
+        start = hierarchy.init(keys[0], stats, prior, slots=5)
+        return jax.lax.scan(lambda s, k: hierarchy.step(k, s, stats, prior), start, keys[1:])[0]
+
+    # One draw a chain keeps the draws independent.
+    parents = np.asarray(jax.jit(jax.vmap(chain))(jax.random.split(jax.random.key(0), CHAINS)).parent)
+    assert np.all(parents[:, 5] == -1)
+    seen = np.bincount([TREES.index(partition(p[:5])) for p in parents], minlength=len(TREES))
+    expected = CHAINS * enumerated(prior)
+    assert expected.min() > 5
+    return sps.chisquare(seen, expected).pvalue
+
+
+def switch_off(monkeypatch, *moves):
+    no = np.False_
+    idle = {
+        "reassign_given_classes": lambda key, state: (state, no),
+        "reassign_given_groups": lambda key, state, evidence: state,
+        "split_merge": lambda key, state, evidence: (state, jnp.zeros(len(state.parent), bool), no),
+    }
+    for move in moves:
+        monkeypatch.setattr(_gibbs, move, idle[move])
+
+
+@pytest.mark.parametrize("name", PRIORS)
+@pytest.mark.parametrize(
+    "without",
+    [(), ("reassign_given_groups", "split_merge"), ("reassign_given_classes", "reassign_given_groups")],
+    ids=["all moves", "level 2 integrated out", "split-merge"],
+)
+def test_trees_match_enumeration(name, without, monkeypatch):
+    # Moves also run alone, since a right one would hide a wrong one's bias.
+    switch_off(monkeypatch, *without)
+    assert p_value(PRIORS[name]) > 1e-3
+
+
+def test_split_merge_without_its_hastings_term_is_caught(monkeypatch):
+    switch_off(monkeypatch, "reassign_given_classes", "reassign_given_groups")
+    right = _split_merge._allocate
+    monkeypatch.setattr(_split_merge, "_allocate", lambda *args: (right(*args)[0], 0.0))
+    assert p_value(FIXED) < 1e-6
