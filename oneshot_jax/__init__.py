@@ -4,13 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .classifier import OneShotClassifier
+    from ._loading import load
+    from .classifier import OneShotClassifier, OutgrownFitWarning
 
-__all__ = ["OneShotClassifier"]
+__all__ = ["OneShotClassifier", "OutgrownFitWarning", "load"]
 
 # Imported on first use, so that the command's help does not wait for JAX and scikit-learn.
-_HOMES = {"OneShotClassifier": "classifier"}
-_MODULES = ("hierarchy",)
+_HOMES = {"OneShotClassifier": "classifier", "OutgrownFitWarning": "classifier", "load": "_loading"}
+_MODULES = ("hierarchy", "plots")
 
 
 def __getattr__(name: str) -> Any:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from scipy.special import logsumexp
 
 from ._ledger import INFERRED, Ledger
-from ._padding import in_tiles
+from ._padding import in_tiles, row_tile
 from ._scaling import Scaling
 from .hierarchy import ClassStats, Prior, State, _one_shot
 
@@ -21,23 +22,22 @@ class ConjugatePredictor(NamedTuple):
     scaling: Scaling
     frozen: _one_shot.Inheritance
     plug_in: np.ndarray
+    parent: np.ndarray
+    """The super-category of each class that `fit` saw."""
 
     @classmethod
     def fit(cls, scaling: Scaling, state: State, prior: Prior, plug_in: bool) -> "ConjugatePredictor":
-        groups = int(np.max(np.asarray(state.parent))) + 1
-        frozen = _one_shot.freeze(state, prior.variance_floor, groups)
-        return cls(scaling, jax.device_get(frozen), np.array(plug_in))
-
-    @property
-    def num_groups(self) -> int:
-        return len(self.frozen.log_share) - 1
+        parent = np.asarray(state.parent, int)
+        frozen = _one_shot.freeze(state, prior.variance_floor, int(parent.max()) + 1)
+        return cls(scaling, jax.device_get(frozen), np.array(plug_in), parent)
 
     def embed(self, x: np.ndarray) -> np.ndarray:
         return self.scaling(x)
 
     def place(self, ledger: Ledger) -> np.ndarray:
-        """Each part's super-category; `num_groups` stands for a new one."""
-        parent, unplaced = np.minimum(ledger.group, self.num_groups), ledger.group == INFERRED
+        """Each part's super-category; one past the last stands for a new one."""
+        parent = ledger.known_parents(self.parent)
+        unplaced = parent == INFERRED
         if unplaced.any():
             choose = functools.partial(_one_shot.most_probable_parent, self.frozen)
             parent[unplaced] = in_tiles(choose, _stats(ledger.take(unplaced)), _CLASS_TILE)
@@ -54,11 +54,17 @@ class ConjugatePredictor(NamedTuple):
             unseen = np.asarray(_one_shot.log_density_of_new_class(frozen, rows), float)
             return in_tiles(kernel, classes, _CLASS_TILE, axis=1) - unseen[:, None]
 
-        return lambda rows: in_tiles(score, rows, 8 if len(rows) <= 8 else 64)
+        return lambda rows: in_tiles(score, rows, row_tile(len(rows)))
 
-    def novelty(self, known: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The log Bayes factor for an unseen class, from the log of the parts' mean odds."""
-        return -known
+    def novelty(self, scores: np.ndarray, size: np.ndarray) -> np.ndarray:
+        """The log Bayes factor for an unseen class, from the scores of parts with `size` rows."""
+        return np.log(len(size)) - logsumexp(scores, 1)
+
+    def portrait(self, part: Ledger) -> tuple[np.ndarray, np.ndarray]:
+        """One part's mean and variances, in the features' units."""
+        centre, _, shape, rate = jax.device_get(_one_shot.posterior(self.frozen, _stats(part), self.place(part)))
+        origin, unit = self.scaling
+        return origin + unit * centre[0], unit**2 * (rate / shape)[0]
 
 
 def _stats(ledger: Ledger) -> ClassStats:

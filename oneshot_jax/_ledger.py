@@ -25,29 +25,40 @@ class Ledger(NamedTuple):
 
     label: np.ndarray
     group: np.ndarray
-    """The super-category, or `INFERRED` if it is worked out from the part's rows."""
+    """The super-category that the user gave, or `INFERRED`."""
+    source: np.ndarray
+    """The part's number among the classes that `fit` saw, or -1 if it came later."""
     moments: Moments
     anchor: np.ndarray
     """The part's mean when it was merged. Rows of a merged class go to the nearest anchor."""
 
     @classmethod
     def of(cls, label: np.ndarray, group: np.ndarray, moments: Moments) -> "Ledger":
-        return cls(label, group, moments, np.zeros_like(moments.mean))
+        return cls(label, group, np.arange(len(label)), moments, np.zeros_like(moments.mean))
 
     def classes(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct labels, and the row at which each begins."""
         return np.unique(self.label, return_index=True)
 
+    def known_parents(self, fitted: np.ndarray) -> np.ndarray:
+        """Each part's given super-category, or else its one in the `fitted` tree, or `INFERRED`.
+
+        Every super-category that the tree lacks has the number after its last.
+        """
+        parent = np.where(self.source >= 0, fitted[self.source], INFERRED)
+        return np.where(self.group == INFERRED, parent, np.minimum(self.group, fitted.max() + 1))
+
     def take(self, index: np.ndarray) -> "Ledger":
-        return Ledger(self.label[index], self.group[index], self.moments.take(index), self.anchor[index])
+        return Ledger(self.label[index], self.group[index], self.source[index], self.moments.take(index), self.anchor[index])
 
     def declare(self, labels: np.ndarray) -> "Ledger":
         """With an empty part for each label that is new."""
         every = joined(self.label, np.unique(labels))
         every = every[(np.arange(len(every)) < len(self.label)) | ~pd.Index(every).duplicated()]
-        group = np.append(self.group, np.full(len(every) - len(self.label), INFERRED))
+        absent = np.full(len(every) - len(self.label), -1)
+        group, source = np.append(self.group, absent), np.append(self.source, absent)
         moments = Moments(*(pad(value, len(every)) for value in self.moments))
-        return Ledger(every, group, moments, pad(self.anchor, len(every)))._sorted()
+        return Ledger(every, group, source, moments, pad(self.anchor, len(every)))._sorted()
 
     def add(self, embed: Embed, x: np.ndarray, y: np.ndarray) -> "Ledger":
         ledger = self.declare(y)

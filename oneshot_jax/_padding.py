@@ -1,6 +1,6 @@
 """Arrays are padded to a few sizes, so that kernels compile a few times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -15,18 +15,22 @@ def padded_size(size: int) -> int:
 
 def pad(array: np.ndarray, size: int) -> np.ndarray:
     """`array` with rows of zeros added to make `size`."""
-    return np.pad(array, [(0, size - len(array))] + [(0, 0)] * (array.ndim - 1))
+    return np.concatenate([array, np.zeros((size - len(array), *array.shape[1:]), array.dtype)])
+
+
+def row_tile(rows: int) -> int:
+    """How many rows a prediction kernel takes at once."""
+    return 8 if rows <= 8 else 128
+
+
+def tiles(rows: Any, tile: int) -> Iterator[Any]:
+    """Exactly `tile` rows at a time of an array, or of a tuple of arrays; the last are padding."""
+    arrays, structure = jax.tree.flatten(rows)
+    for start in range(0, len(arrays[0]), tile):
+        yield structure.unflatten([pad(array[start : start + tile], tile) for array in arrays])
 
 
 def in_tiles(kernel: Callable[[Any], Any], rows: Any, tile: int, axis: int = 0) -> np.ndarray:
-    """Apply `kernel` to exactly `tile` rows at a time of a tuple of arrays, or of one array.
-
-    The results are joined along `axis`, without those of the padding.
-    """
-    total = len(jax.tree.leaves(rows)[0])
-
-    def apply(start: int) -> np.ndarray:
-        result = kernel(jax.tree.map(lambda array: pad(array[start : start + tile], tile), rows))
-        return np.asarray(result).take(range(min(tile, total - start)), axis)
-
-    return np.concatenate([apply(start) for start in range(0, total, tile)], axis)
+    """The kernel's results for all `tiles`, joined along `axis`, without those of the padding."""
+    results = np.concatenate([kernel(block) for block in tiles(rows, tile)], axis)
+    return results.take(range(len(jax.tree.leaves(rows)[0])), axis)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
+from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from . import hierarchy
@@ -17,6 +17,8 @@ from ._progress import progress
 
 _SWEEPS_PER_CHUNK = 10
 _GRID = 2.0**12
+# Ward's method gives chains a more probable start than k-means, but holds all pairs of classes.
+_MOST_CLASSES_FOR_WARD = 4000
 
 
 def _rounded(moments: Moments) -> Moments:
@@ -31,6 +33,8 @@ def starting_tree(means: np.ndarray, seed: int) -> np.ndarray:
     groups = math.ceil(5 * math.sqrt(len(means)))
     if groups >= len(means):
         return np.arange(len(means))
+    if len(means) <= _MOST_CLASSES_FOR_WARD:
+        return AgglomerativeClustering(groups).fit_predict(means)
     with warnings.catch_warnings():
         # Classes with equal means leave fewer clusters than were asked for, which does no harm.
         warnings.simplefilter("ignore", ConvergenceWarning)

@@ -2,6 +2,8 @@
 
 import itertools
 import numbers
+import os
+import warnings
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Self
 
@@ -9,21 +11,27 @@ import jax
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_softmax, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from . import _classifier_file
 from ._conjugate import ConjugatePredictor
 from ._labels import as_labels, check_known
 from ._ledger import INFERRED, Ledger
+from ._metric import MetricPredictor
 from ._moments import Moments
 from ._sampling import sample_state
 from ._scaling import Scaling, row_chunks
 from .hierarchy import Prior
 
-_PRESETS = {"default": (Prior(), "student_t"), "paper": (Prior.paper(), "student_t")}
-_PREDICTIVES = ("student_t", "plug_in")
+_PRESETS = {"default": (Prior(), "metric"), "paper": (Prior.paper(), "student_t")}
+_PREDICTIVES = ("metric", "student_t", "plug_in")
+
+
+class OutgrownFitWarning(UserWarning):
+    """`partial_fit` has added more than `fit` saw, so a new fit would predict better."""
 
 
 class OneShotClassifier(ClassifierMixin, BaseEstimator):
@@ -37,12 +45,16 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     preset
-        "default" learns all of level 3. "paper" has the paper's constants.
+        "default" learns all of level 3, and a calibrated metric. "paper" has the paper's
+        constants, and its diagonal metric.
     prior
         A `hierarchy.Prior` to use in place of the preset's.
     predictive
-        "student_t" integrates over a class's mean and precision. "plug_in" is the Gaussian of
-        the paper's section 5. None takes the preset's, which is "student_t".
+        "metric", the default preset's, gives each super-category its own axes and is calibrated.
+        "student_t", the paper preset's, integrates over a class's mean and diagonal precision.
+        "plug_in" is the Gaussian of the paper's section 5. None takes the preset's.
+    novelty_prior
+        The expected share of inputs that belong to no known class. It may be changed after `fit`.
     n_sweeps
         How many Gibbs sweeps `fit` makes.
     random_state
@@ -74,12 +86,14 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         *,
         prior: Prior | None = None,
         predictive: str | None = None,
+        novelty_prior: float = 0.1,
         n_sweeps: int = 200,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.preset = preset
         self.prior = prior
         self.predictive = predictive
+        self.novelty_prior = novelty_prior
         self.n_sweeps = n_sweeps
         self.random_state = random_state
 
@@ -123,7 +137,37 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         names = list(dict.fromkeys([*self._group_names, *given.values()]))
         if given:
             ledger = ledger.assign({label: names.index(name) for label, name in given.items()})
+        outgrown = ledger.moments.size.sum() > 2 * self._fitted_rows
+        if outgrown or np.count_nonzero(ledger.moments.size) > 2 * len(self._predictor.parent):
+            warnings.warn(
+                "More classes or rows have been added than the model was fitted on. Its tree, "
+                "metric and calibration come from the fit alone: fit it again on all the data.",
+                OutgrownFitWarning,
+                stacklevel=2,
+            )
         self._ledger, self._group_names = ledger, names
+        return self
+
+    def forget(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Take rows out of their classes' statistics. A class left without rows is removed.
+
+        This undoes `partial_fit` exactly. Rows that `fit` saw keep their influence on the tree
+        and the metric.
+        """
+        x = self._checked(X)
+        self._ledger = self._ledger.forget(self._predictor.embed, x, _checked_labels(x, y))
+        return self
+
+    def remove_classes(self, labels: ArrayLike) -> Self:
+        """Remove one class, or a list of them. The odds between the others do not move."""
+        check_is_fitted(self)
+        self._ledger = self._ledger.remove(np.atleast_1d(np.asarray(labels, object)))
+        return self
+
+    def relabel(self, names: Mapping[Any, Any]) -> Self:
+        """Rename classes by ``{old: new}``. Classes given one name merge: their probabilities add."""
+        check_is_fitted(self)
+        self._ledger = self._ledger.relabel(dict(names))
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -145,6 +189,54 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         With two classes this is one column, the second class's less the first's.
         """
         return self._map_scores(X, lambda s, _: s[:, 1] - s[:, 0] if s.shape[1] == 2 else s)
+
+    def novelty_score(self, X: ArrayLike) -> np.ndarray:
+        """The log odds that each row belongs to no known class, with `novelty_prior` included."""
+        return self._map_scores(X, lambda _, parts: self._novelty(parts))
+
+    def novelty_proba(self, X: ArrayLike) -> np.ndarray:
+        """The probability that each row belongs to no known class."""
+        return expit(self.novelty_score(X))
+
+    def explain(self, X: ArrayLike) -> pd.DataFrame:
+        """Why each row got its label.
+
+        Returns
+        -------
+        DataFrame
+            For each row: `label` and its `probability`; the `runner_up` and its
+            `runner_up_probability`; the `super_category` whose metric the label uses; the number
+            of `examples` behind the label; and `novelty`, the probability of no known class.
+        """
+
+        def summarise(scores: np.ndarray, parts: np.ndarray) -> np.ndarray:
+            # The added column is the runner-up of a model with one class.
+            scores = np.pad(scores, ((0, 0), (0, 1)), constant_values=-np.inf)
+            top = np.argsort(-scores, 1, kind="stable")[:, :2]
+            chances = np.take_along_axis(softmax(scores, 1), top, 1)
+            return np.column_stack([top, chances, expit(self._novelty(parts))])
+
+        summary = self._map_scores(X, summarise)
+        best, second = summary[:, :2].T.astype(int)
+        labels, tree = self.classes_, self.super_categories_
+        columns = {
+            "label": labels[best],
+            "probability": summary[:, 2],
+            "runner_up": labels[second] if len(labels) > 1 else None,
+            "runner_up_probability": summary[:, 3],
+            "super_category": [tree[label] for label in labels[best].tolist()],
+            "examples": self.class_count_[best],
+            "novelty": summary[:, 4],
+        }
+        return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `oneshot_jax.load` opens.
+
+        The file holds statistics and not rows, but the mean of a class with one row is that row.
+        """
+        check_is_fitted(self)
+        _classifier_file.save(self, path)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -169,7 +261,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             if ledger.group[part] != INFERRED:
                 groups[label] = names[ledger.group[part]]
             elif ledger.moments.size[part] > 0:
-                is_new = placed[part] == self._predictor.num_groups
+                is_new = placed[part] > self._predictor.parent.max()
                 groups[label] = next(unused) if is_new else names[placed[part]]
         return groups
 
@@ -189,14 +281,20 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         scaling = Scaling.fit(x)
         moments = Moments.streamed(scaling, x, index, len(known))
         state = sample_state(moments, prior, tree, self.n_sweeps, seed)
-        parent = np.asarray(state.parent, int)
-        predictor = ConjugatePredictor.fit(scaling, state, prior, predictive == "plug_in")
-        ledger = _declared(Ledger.of(known, parent, moments), labels, classes)
+        predictor: MetricPredictor | ConjugatePredictor
+        if predictive == "metric":
+            predictor = MetricPredictor.fit(scaling, x, index, np.asarray(state.parent, int), seed)
+            moments = Moments.streamed(predictor.embed, x, index, len(known))
+        else:
+            predictor = ConjugatePredictor.fit(scaling, state, prior, predictive == "plug_in")
+        given = np.full(len(known), INFERRED) if tree is None else tree
+        ledger = _declared(Ledger.of(known, given, moments), labels, classes)
 
         # Nothing is stored until nothing more can fail.
         validate_data(self, X, skip_check_array=True)
         self._predictor, self._ledger, self.state_ = predictor, ledger, state
-        self._group_names = names or list(range(predictor.num_groups))
+        self._group_names = names or list(range(predictor.parent.max() + 1))
+        self._fitted_rows = len(x)
         return self
 
     def _settings(self) -> tuple[Prior, str]:
@@ -204,25 +302,35 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"preset must be one of {list(_PRESETS)}, not {self.preset!r}.")
         if self.predictive not in (None, *_PREDICTIVES):
             raise ValueError(f"predictive must be one of {list(_PREDICTIVES)}, not {self.predictive!r}.")
+        self._novelty_log_prior()
         check_scalar(self.n_sweeps, "n_sweeps", numbers.Integral, min_val=1)
         prior, predictive = _PRESETS[self.preset]
         if self.prior is not None:
             prior = _checked_prior(self.prior)
         return prior, self.predictive or predictive
 
+    def _novelty_log_prior(self) -> float:
+        if not (isinstance(self.novelty_prior, numbers.Real) and 0 < self.novelty_prior < 1):
+            raise ValueError(f"novelty_prior must lie between 0 and 1, not {self.novelty_prior!r}.")
+        return logit(self.novelty_prior)
+
+    def _novelty(self, parts: np.ndarray) -> np.ndarray:
+        size = self._ledger.moments.size
+        return self._novelty_log_prior() + self._predictor.novelty(parts[:, size > 0], size[size > 0])
+
     def _checked(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         return validate_data(self, X, reset=False)
 
     def _map_scores(self, X: ArrayLike, finish: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-        """`finish(class scores, embedded rows)`, a chunk at a time, written into one array."""
+        """`finish(scores by class, scores by part)`, a chunk at a time, written into one array."""
         x = self._checked(X)
         score, starts = self._predictor.scorer(self._ledger), self._ledger.classes()[1]
         output = np.empty(0)
         for chunk in row_chunks(x, most=1024):
             rows = self._predictor.embed(x[chunk])
-            parts = np.where(self._ledger.moments.size > 0, score(rows), -np.inf)
-            result = finish(np.logaddexp.reduceat(parts, starts, axis=1, dtype=float), rows)
+            parts = np.where(self._ledger.moments.size > 0, score(rows).astype(float), -np.inf)
+            result = finish(np.logaddexp.reduceat(parts, starts, axis=1), parts)
             if chunk.start == 0:
                 output = np.empty((len(x), *result.shape[1:]), result.dtype)
             output[chunk] = result

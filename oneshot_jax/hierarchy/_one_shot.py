@@ -40,7 +40,8 @@ def freeze(state: State, floor: ArrayLike, num_groups: int) -> Inheritance:
     return Inheritance(groups, nu, jnp.log(seats / seats.sum()), jnp.asarray(floor, float))
 
 
-def _posterior(frozen: Inheritance, stats: ClassStats, parent: Array) -> NormalGamma:
+def posterior(frozen: Inheritance, stats: ClassStats, parent: Array) -> NormalGamma:
+    """Level 1 of each class, given its rows and its super-category."""
     parents = take(frozen.groups, parent)
     return class_posterior(stats, parents, frozen.nu[parent], frozen.variance_floor)
 
@@ -54,7 +55,7 @@ def most_probable_parent(frozen: Inheritance, stats: ClassStats) -> Int[Array, "
 
     def score(k: Array) -> Array:
         alpha, prior_rate = frozen.groups.alpha[k][None], (frozen.groups.alpha / frozen.groups.precision)[k][None]
-        _, strength, _, rate = _posterior(frozen, stats, k[None])
+        _, strength, _, rate = posterior(frozen, stats, k[None])
         terms = jnp.log(frozen.nu[k][None] / strength) / 2 - half_count * jnp.log(rate / reference)
         terms -= alpha * log1p((rate - prior_rate) / prior_rate)
         return frozen.log_share[k] + row_sums(terms) - sum_log_beta(alpha, half_count, rate.shape[1])
@@ -67,7 +68,7 @@ def log_density(
     frozen: Inheritance, stats: ClassStats, parent: Array, x: Array, plug_in: bool
 ) -> Float[Array, "rows classes"]:
     """The predictive density of each row under each class."""
-    return (log_plug_in if plug_in else log_student_t)(_posterior(frozen, stats, parent), x)
+    return (log_plug_in if plug_in else log_student_t)(posterior(frozen, stats, parent), x)
 
 
 @jax.jit
@@ -75,5 +76,5 @@ def log_density_of_new_class(frozen: Inheritance, x: Array) -> Float[Array, " ro
     """The predictive density of each row under a class without rows, in any super-category."""
     nothing = jnp.zeros_like(frozen.nu)
     stats = ClassStats(nothing[:, 0], nothing, nothing)
-    scores = log_student_t(_posterior(frozen, stats, jnp.arange(len(nothing))), x)
+    scores = log_student_t(posterior(frozen, stats, jnp.arange(len(nothing))), x)
     return jax.nn.logsumexp(scores + frozen.log_share[None], 1)

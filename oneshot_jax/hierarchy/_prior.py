@@ -67,7 +67,7 @@ class Prior(NamedTuple):
     scale: Gamma | ArrayLike = Gamma(1.0, 0.1)
     alpha: Gamma | Exponential | ArrayLike = Gamma(1.0, 0.01)
     concentration: Gamma | ArrayLike = Gamma()
-    variance_floor: ArrayLike = 1.0
+    variance_floor: ArrayLike = 0.25
 
     @classmethod
     def paper(cls) -> "Prior":

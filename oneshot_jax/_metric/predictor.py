@@ -1,0 +1,129 @@
+"""The default predictor: a calibrated metric on top of the sampled tree."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from scipy.special import logsumexp
+
+from .._ledger import INFERRED, Ledger
+from .._padding import in_tiles, padded_size, row_tile, tiles
+from .._progress import progress
+from .._scaling import Scaling, row_chunks
+from ..hierarchy import _calibration, _metric
+from . import trials
+from .components import FEWEST_ROWS, MOST_CLASSES_WITH_AXES, measure
+from .embedding import Embedding, Whitening, best_settings, reduction
+
+_CLASS_TILE = 64
+_FEWEST_ROWS_TO_CALIBRATE = 24
+
+
+class MetricPredictor(NamedTuple):
+    """Scores classes from their counts and embedded means."""
+
+    scaling: Scaling
+    embedding: Embedding
+    metric: _metric.Metric
+    constants: _metric.Constants
+    parent: np.ndarray
+    """The super-category of each class that `fit` saw."""
+    taught: np.ndarray
+    """Whether that class had enough rows to shape the metric."""
+    own: np.ndarray
+    """That class's own component, or -1."""
+    cold: np.ndarray
+    """There were too few rows to calibrate on."""
+    on_sphere: np.ndarray
+    """The embedding gives all rows one length."""
+    length: np.ndarray
+    """What a typical row was divided by, with which pictures undo the embedding."""
+
+    @classmethod
+    def fit(cls, scaling: Scaling, x: np.ndarray, y: np.ndarray, parent: np.ndarray, seed: int) -> "MetricPredictor":
+        rng, taught = np.random.default_rng(seed), np.bincount(y) >= FEWEST_ROWS
+        cold = taught.sum() < 2 or taught[y].sum() < _FEWEST_ROWS_TO_CALIBRATE
+        taught |= cold
+        teachers, groups = np.flatnonzero(taught), parent.max() + 1
+        group, own = np.where(taught, parent, -1), np.full(len(parent), -1)
+        if not cold and len(teachers) <= MOST_CLASSES_WITH_AXES:
+            own[teachers] = groups + np.arange(len(teachers))
+        room = padded_size(int(max(groups, own.max() + 1)) + 1)
+
+        with progress("Calibrating the metric", _calibration.STEPS) as advance:
+            basis = reduction(scaling, x, rng)
+            chunks = (scaling(x[chunk]) for chunk in row_chunks(x))
+            rows = np.concatenate([chunk if basis is None else chunk @ basis for chunk in chunks])
+            whitening = Whitening.fit(rows, y)
+            settings = whitening.default_settings()
+            constants = _calibration.cold_constants(rows.shape[1])
+            if not cold:
+                folds = trials.make_folds(rows, y, teachers, rng)
+                settings = best_settings([trials.as_split(fold, rows, y, rng) for fold in folds])
+                tests = trials.make_trials(folds, rows, y, settings, group, own, room, rng)
+                constants = _calibration.calibrate(tests, len(teachers), advance)
+            embedding, metric, _ = measure(rows, y, whitening, settings, group, own, room)
+
+        length = np.sqrt(embedding.cushion * (1 + 1 / settings.cushion)) / embedding.radius
+        transform = embedding.transform if basis is None else basis @ embedding.transform
+        # The scaling has centred these rows already.
+        embedding = embedding._replace(origin=np.array(0.0), transform=transform)
+        return cls(scaling, embedding, metric, constants, parent, taught, own, *map(np.array, (cold, settings.on_sphere, length)))
+
+    def embed(self, x: np.ndarray) -> np.ndarray:
+        return self.embedding(self.scaling(x))
+
+    def place(self, ledger: Ledger) -> np.ndarray:
+        """Each part's super-category; one past the last stands for a new one."""
+        parent = ledger.known_parents(self.parent)
+        unplaced = parent == INFERRED
+        if unplaced.any():
+            weights = self._weights(ledger.take(unplaced), 0)
+            parent[unplaced] = np.minimum(weights.argmax(1), self.parent.max() + 1)
+        return parent
+
+    def scorer(self, ledger: Ledger) -> Callable[[np.ndarray], np.ndarray]:
+        """From embedded rows to the log odds of each part against a class not yet seen."""
+        frozen = jax.device_put((self.metric, self.constants))
+        blocks = [_metric.class_coefficients(*frozen, tile) for tile in self._class_tiles(ledger)]
+
+        def score(rows: np.ndarray) -> np.ndarray:
+            features = _metric.row_features(*frozen, rows)
+            return np.hstack([_metric.log_odds(features, block) for block in blocks])[:, : len(ledger.label)]
+
+        return lambda rows: in_tiles(score, rows, row_tile(len(rows)))
+
+    def novelty(self, scores: np.ndarray, size: np.ndarray) -> np.ndarray:
+        """The log Bayes factor for an unseen class, from the scores of parts with `size` rows."""
+        known = logsumexp(scores + self.constants.novelty_few_offset / size, 1) - np.log(len(size))
+        return np.asarray(_calibration.novelty_log_odds(self.constants, known))
+
+    def portrait(self, part: Ledger) -> tuple[np.ndarray, np.ndarray]:
+        """One part's mean and variances, taken back to the features as nearly as they can be."""
+        back = np.linalg.pinv(self.embedding.transform) * self.length * self.scaling.unit
+        within = np.asarray(_metric.within_variances(self.metric, self.constants))
+        weights = self._weights(part, 1)[0]
+        variance = weights @ within[:, -1] * (back**2).sum(0)
+        for weight, axes, along in zip(weights, np.asarray(self.metric.axes), within, strict=True):
+            variance += weight * (along[:-1] - along[-1]) @ (axes @ back) ** 2
+        return self.scaling.origin + part.moments.mean[0] @ back, variance
+
+    def _weights(self, ledger: Ledger, which: int) -> np.ndarray:
+        weigh = functools.partial(_metric.class_weights, self.metric, self.constants)
+        return np.vstack([weigh(tile)[which] for tile in self._class_tiles(ledger)])[: len(ledger.label)]
+
+    def _class_tiles(self, ledger: Ledger) -> list[_metric.Classes]:
+        taught = (ledger.source >= 0) & self.taught[ledger.source]
+        group = np.where(taught | (ledger.group != INFERRED), ledger.known_parents(self.parent), -1)
+        group[group > self.parent.max()] = len(self.metric.level) - 1
+        own = np.where(taught, self.own[ledger.source], -1)
+        size, mean, _ = ledger.moments
+        if self.cold:
+            # Uncalibrated densities favour some class sizes over others. Nearest means do not.
+            size, lengths = np.ones(len(size)), np.linalg.norm(mean, axis=1, keepdims=True)
+            if self.on_sphere:
+                mean = mean * self.embedding.radius / np.maximum(lengths, 1e-12)
+        padded = tiles((size, mean, group, own, 1.0 * ~taught), _CLASS_TILE)
+        return [_metric.Classes(np.maximum(size, 1.0), *rest) for size, *rest in padded]

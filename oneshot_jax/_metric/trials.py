@@ -1,0 +1,119 @@
+"""Cross-validation over rows and classes at once, which gives calibration its trials."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._padding import pad, padded_size
+from ..hierarchy._calibration import Trial
+from ..hierarchy._metric import Classes
+from .components import measure
+from .embedding import Settings, Split, Whitening
+
+# These bound a trial's cost. The metric itself is measured on all of a fold's training rows.
+_MOST_FAMILIAR, _MOST_NEW, _MOST_ROWS, _MOST_ROWS_TO_CHOOSE = 96, 16, 768, 2048
+_MOST_FOLDS, _TEST_ROWS_IN_ALL = 12, 4000
+# Examples of a new class, by episode. A class gives at most half of its rows.
+_EXAMPLES = (1, 1, 1, 2, 5, 50)
+
+
+class Fold(NamedTuple):
+    """Row numbers to train and test on; the classes that are tested as familiar, and as new."""
+
+    train: np.ndarray
+    test: np.ndarray
+    familiar: np.ndarray
+    new: np.ndarray
+    whitening: Whitening
+
+
+def make_folds(x: np.ndarray, y: np.ndarray, teachers: np.ndarray, rng: np.random.Generator) -> list[Fold]:
+    """Each fold withholds some of the `teachers`, if there are four, and some rows of the others."""
+    # The less data there is, the more a fold's loss of it would show, and the cheaper folds are.
+    count = max(4, min(len(teachers), _MOST_FOLDS, _TEST_ROWS_IN_ALL // np.isin(y, teachers).sum()))
+    # Two where they can be spared, so that a new class is seen to draw in an unseen one's rows.
+    per_fold = max(2, -(-len(teachers) // count)) if len(teachers) >= 6 else int(len(teachers) >= 4)
+    shuffled = rng.permutation(teachers)
+    order = np.lexsort((rng.random(len(y)), y))
+    row_fold = np.empty(len(y), int)
+    row_fold[order] = np.arange(len(y)) % count
+
+    folds = []
+    for fold in range(count):
+        withheld, kept = np.split(np.roll(shuffled, fold * len(teachers) // count), [per_fold])
+        unseen = np.isin(y, withheld) | (np.isin(y, teachers) & (row_fold == fold))
+        familiar = np.sort(rng.permutation(kept)[:_MOST_FAMILIAR])
+        new = rng.permutation(withheld)[:_MOST_NEW]
+        old_rows, new_rows = (rng.permutation(np.flatnonzero(unseen & np.isin(y, c))) for c in (familiar, new))
+        new_rows = new_rows[: max(_MOST_ROWS // 2, _MOST_ROWS - len(old_rows))]
+        test, train = np.append(new_rows, old_rows)[:_MOST_ROWS], np.flatnonzero(~unseen)
+        if len(old_rows):
+            whitening = Whitening.fit(x[train], np.unique(y[train], return_inverse=True)[1])
+            folds.append(Fold(train, test, familiar, new, whitening))
+    return folds
+
+
+def as_split(fold: Fold, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Split:
+    """A sample of the fold, on which to choose the embedding's settings."""
+    train = rng.permutation(fold.train[np.isin(y[fold.train], fold.familiar)])
+    # Every class keeps a row.
+    keep = np.arange(len(train)) < _MOST_ROWS_TO_CHOOSE
+    keep[np.unique(y[train], return_index=True)[1]] = True
+    number = np.zeros(y.max() + 1, int)
+    number[np.append(fold.familiar, fold.new)] = np.arange(len(fold.familiar) + len(fold.new))
+    sides = [(fold.whitening.rotated(x[rows]), number[y[rows]]) for rows in (train[keep], fold.test)]
+    return Split(fold.whitening, *sides[0], *sides[1])
+
+
+def make_trials(
+    folds: list[Fold],
+    x: np.ndarray,
+    y: np.ndarray,
+    settings: Settings,
+    group: np.ndarray,
+    own: np.ndarray,
+    room: int,
+    rng: np.random.Generator,
+) -> list[Trial]:
+    """A trial for each fold, all of one shape so that their loss compiles once."""
+    most_familiar = padded_size(max(len(fold.familiar) for fold in folds))
+    most_new = 2 * max(1, *(-(-len(fold.new) // 2) for fold in folds))
+    most_rows = padded_size(max(64, *(len(fold.test) for fold in folds)))
+    # With few classes to withhold, more draws of their examples steady the loss.
+    episodes = _EXAMPLES * max(1, 8 // most_new)
+
+    def trial(fold: Fold) -> Trial:
+        present, index = np.unique(y[fold.train], return_inverse=True)
+        embedding, metric, moments = measure(
+            x[fold.train], index, fold.whitening, settings, group[present], own[present], room
+        )
+        total = most_familiar + len(episodes) * most_new
+        size, mean = np.ones(total), np.zeros((total, x.shape[1]))
+        known = np.searchsorted(present, fold.familiar)
+        size[: len(known)], mean[: len(known)] = moments.size[known], moments.mean[known]
+
+        is_new = np.repeat(np.isin(y[fold.test], fold.new)[:, None], len(episodes), 1)
+        for position, label in enumerate(fold.new):
+            rows = np.flatnonzero(y == label)
+            for episode, wanted in enumerate(episodes):
+                examples = rng.choice(rows, min(wanted, len(rows) // 2), replace=False)
+                slot = most_familiar + episode * most_new + position
+                size[slot], mean[slot] = len(examples), embedding(x[examples]).mean(0)
+                is_new[np.isin(fold.test, examples), episode] = False
+
+        def filled(values: np.ndarray, length: int) -> np.ndarray:
+            return pad(values + 1, length) - 1
+
+        late = 1.0 * (np.arange(total) >= most_familiar)
+        return Trial(
+            metric,
+            Classes(size, mean, filled(group[fold.familiar], total), filled(own[fold.familiar], total), late),
+            filled(fold.familiar, most_familiar),
+            np.tile(filled(fold.new, most_new), (len(episodes), 1)),
+            pad(embedding(x[fold.test]), most_rows),
+            filled(y[fold.test], most_rows),
+            pad(np.isin(y[fold.test], fold.familiar), most_rows),
+            pad(is_new, most_rows),
+        )
+
+    return [trial(fold) for fold in folds]
