@@ -1,22 +1,36 @@
 """Real data for the benchmarks and tests, from a folder that is not part of the project.
 
-The folder is `$ONESHOT_DATA`, or `../shared/data` beside the checkout; docs/benchmarks.md gives
-its layout.
+The folder is `$ONESHOT_SHARED`, or `shared` beside the checkout.
+docs/benchmarks.md gives its layout.
 """
 
+import functools
 import os
+import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
-FOLDER = Path(os.environ.get("ONESHOT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+_SHARED = Path(os.environ.get("ONESHOT_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+FOLDER = _SHARED / "data"
+
+
+@functools.cache
+def yardstick() -> SimpleNamespace:
+    """The module that splits the data sets and holds the peers."""
+    return SimpleNamespace(**runpy.run_path(str(_SHARED / "yardsticks/vectors.py")))
 
 
 def mnist(split: str, per_class: int, seed: int | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Pixels and labels: each digit's first images, or with a seed a random sample."""
     with np.load(FOLDER / f"images/mnist_{split}.npz") as file:
         images, labels = file["images"], file["labels"].astype(int)
-    order = np.arange(len(labels)) if seed is None else np.random.default_rng(seed).permutation(len(labels))
+    order = (
+        np.arange(len(labels))
+        if seed is None
+        else np.random.default_rng(seed).permutation(len(labels))
+    )
     rows = np.concatenate([order[labels[order] == digit][:per_class] for digit in range(10)])
     return images[rows].reshape(len(rows), -1) / 255, labels[rows]
 

@@ -74,7 +74,11 @@ class Sampler:
         base = self.a0 * self.scale
         for c, (mean, precision) in enumerate(zip(self.mean, self.precision, strict=True)):
             k, product = self.parent[c], precision * mean
-            size[k], total[k], weighted[k] = size[k] - 1, total[k] - precision, weighted[k] - product
+            size[k], total[k], weighted[k] = (
+                size[k] - 1,
+                total[k] - precision,
+                weighted[k] - product,
+            )
             inverse = self.nu / (self.tau0 + self.nu * total)
             variance = 1 + precision * inverse
             squares = ((mean - weighted * inverse) ** 2 / variance) @ (self.nu * precision)
@@ -84,7 +88,11 @@ class Sampler:
             fit -= (np.log(variance).sum(1) + squares) / 2 + len(mean) * betaln(shape, self.alpha)
             seats = np.where(size > 0, size, self.concentration / np.sum(size == 0))
             k = self.parent[c] = self.choose(np.log(seats) + fit)
-            size[k], total[k], weighted[k] = size[k] + 1, total[k] + precision, weighted[k] + product
+            size[k], total[k], weighted[k] = (
+                size[k] + 1,
+                total[k] + precision,
+                weighted[k] + product,
+            )
             if size.min() > 0:
                 size, total, weighted = self.sums(len(size) + 1)
         self.parent = np.unique(self.parent, return_inverse=True)[1]
@@ -126,8 +134,13 @@ class Sampler:
 
     def log_marginal(self, rows: np.ndarray | slice, m: np.ndarray, t: np.ndarray) -> np.ndarray:
         n, rate = self.n[rows], self.alpha / t
-        squares = self.half_scatter[rows] + self.nu * n / (2 * (self.nu + n)) * (self.centre[rows] - m) ** 2
-        return self.alpha * np.log(rate).sum() - (self.alpha + n[:, 0] / 2) * np.log(rate + squares).sum(1)
+        squares = (
+            self.half_scatter[rows]
+            + self.nu * n / (2 * (self.nu + n)) * (self.centre[rows] - m) ** 2
+        )
+        return self.alpha * np.log(rate).sum() - (self.alpha + n[:, 0] / 2) * np.log(
+            rate + squares
+        ).sum(1)
 
     def reassign_given_groups(self) -> None:
         fit = [self.log_marginal(slice(None), m, t) for m, t in zip(self.m, self.t, strict=True)]
@@ -162,7 +175,9 @@ class Sampler:
         else:
             m, t = self.m[slot], self.t[slot]
         gaussian = np.log(self.tau0 * doubt) - self.tau0 * m**2 + (m - centre) ** 2 / doubt
-        weight = gaussian / 2 + log_gamma(self.scale / t, F32(self.a0)) - log_gamma(typical / t, shape)
+        weight = (
+            gaussian / 2 + log_gamma(self.scale / t, F32(self.a0)) - log_gamma(typical / t, shape)
+        )
         seating = np.log(self.concentration) + gammaln(rows.sum())
         return weight.sum() + self.log_marginal(rows, m, t).sum() + seating, m, t
 
@@ -174,7 +189,9 @@ class Sampler:
         a, b = self.parent[[first, second]]
         involved = (self.parent == a) | (self.parent == b)
         free = involved & (classes != first) & (classes != second)
-        fits = [self.log_marginal(free, *self.estimate(classes == c, 2)[::2]) for c in (first, second)]
+        fits = [
+            self.log_marginal(free, *self.estimate(classes == c, 2)[::2]) for c in (first, second)
+        ]
         odds, side = np.clip(fits[0] - fits[1], -5, 5), self.parent == a
         if a == b:
             side = classes == first

@@ -1,4 +1,4 @@
-"""The paper's MNIST task: rank 1,000 test images for a digit that was shown once.
+"""Two published one-example tasks: the paper's on MNIST, and the 20 Omniglot runs.
 
 python -m benchmarks.one_example
 """
@@ -28,10 +28,35 @@ def mnist_auroc(seed: int, examples: int = 10, **settings: Any) -> float:
     return float(np.mean(areas))
 
 
+def omniglot_accuracy() -> float:
+    """Twenty-way accuracy on new alphabets, after a fit to the 964 background characters."""
+    glyphs = data.yardstick().glyphs
+    with np.load(data.FOLDER / "images/omniglot_background.npz") as file:
+        model = OneShotClassifier().fit(glyphs(file["images"]), file["labels"])
+    background, right = model.classes_, []
+    new = background.max() + 1 + np.arange(20)
+    with np.load(data.FOLDER / "images/omniglot_runs.npz") as file:
+        for train, test, truth in zip(
+            *(file[k] for k in ("train_images", "test_images", "test_labels")), strict=True
+        ):
+            run = copy.copy(model).partial_fit(glyphs(train), new).remove_classes(background)
+            right.append(run.predict(glyphs(test)) == new[truth])
+    return float(np.mean(right))
+
+
 def main() -> None:
-    for settings in ({"preset": "paper"}, {"preset": "paper", "predictive": "plug_in"}, {"predictive": "student_t"}, {}):
+    print(f"Omniglot runs: {omniglot_accuracy():.1%}", flush=True)
+    for settings in (
+        {"preset": "paper"},
+        {"preset": "paper", "predictive": "plug_in"},
+        {"predictive": "student_t"},
+        {},
+    ):
         areas = [mnist_auroc(seed, **settings) for seed in range(3)]
-        print(f"{OneShotClassifier(**settings)!r:60} AUROC {np.mean(areas):.3f} {np.round(areas, 3)}", flush=True)
+        print(
+            f"{OneShotClassifier(**settings)!r:60} AUROC {np.mean(areas):.3f} {np.round(areas, 3)}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

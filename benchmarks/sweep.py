@@ -42,7 +42,8 @@ def main() -> None:
     stats = planted_stats(25)
     start = hierarchy.init(KEY, stats, PRIOR, slots=SLOTS)
     state, info = jax.block_until_ready(hierarchy.run(KEY, start, stats, PRIOR, 200))
-    print(f"200 sweeps from one group: {info.num_groups[-1]} groups, {peak_gigabytes():.2f} GB at peak")
+    groups = info.num_groups[-1]
+    print(f"200 sweeps from one group: {groups} groups, {peak_gigabytes():.2f} GB at peak")
 
     peer = Sampler(state, stats, PRIOR.variance_floor)
     tasks = {
@@ -60,8 +61,9 @@ def main() -> None:
     for name, value in seconds.items():
         ratio = value / seconds[name.split(",")[0]]
         print(f"{name:32}{1000 * value / SWEEPS:8.1f} ms{ratio:8.2f} x")
-    print(f"Both samplers end alike: nu {state.hyper.nu:.2f} and {peer.nu:.2f}, ", end="")
-    print(f"tau0 {state.hyper.tau0:.2f} and {peer.tau0:.2f}, {info.num_groups[-1]} and {len(peer.m)} groups")
+    print("Both samplers should end alike in groups, nu and tau0:")
+    print(f"  JAX   {groups} {state.hyper.nu:.2f} {state.hyper.tau0:.2f}")
+    print(f"  NumPy {len(peer.m)} {peer.nu:.2f} {peer.tau0:.2f}")
 
 
 if __name__ == "__main__":

@@ -36,8 +36,11 @@ def report_gap(x: np.ndarray, y: np.ndarray) -> None:
     together = [chain(seed, np.zeros(classes, int)) for seed in SEEDS]
     apart = [chain(seed + len(SEEDS), np.arange(classes)) for seed in SEEDS]
     for name, trees in (("one group", together), ("singletons", apart)):
-        agreement = np.mean([adjusted_rand_score(*pair) for pair in itertools.combinations(trees, 2)])
-        print(f"  from {name}: groups {[len(set(tree)) for tree in trees]}, Rand index among them {agreement:.2f}")
+        agreement = np.mean(
+            [adjusted_rand_score(*pair) for pair in itertools.combinations(trees, 2)]
+        )
+        groups = [len(set(tree)) for tree in trees]
+        print(f"  from {name}: groups {groups}, Rand index among them {agreement:.2f}")
     across = np.mean([adjusted_rand_score(*pair) for pair in itertools.product(together, apart)])
     print(f"  Rand index between the two starts {across:.2f}")
 

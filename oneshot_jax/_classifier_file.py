@@ -21,7 +21,9 @@ _PRIOR_PARTS = {kind.__name__: kind for kind in (Prior, Gamma, Exponential)}
 
 def _encoded(setting: Any) -> Any:
     if isinstance(setting, Prior | Gamma | Exponential):
-        return {"kind": type(setting).__name__} | {k: _encoded(v) for k, v in setting._asdict().items()}
+        return {"kind": type(setting).__name__} | {
+            k: _encoded(v) for k, v in setting._asdict().items()
+        }
     # A generator has moved on since the fit, so saving it would not repeat that fit.
     return None if isinstance(setting, np.random.RandomState) else np.asarray(setting).item()
 
@@ -29,7 +31,9 @@ def _encoded(setting: Any) -> Any:
 def _decoded(setting: Any) -> Any:
     if not isinstance(setting, dict):
         return setting
-    return _PRIOR_PARTS[setting["kind"]](**{k: _decoded(v) for k, v in setting.items() if k != "kind"})
+    return _PRIOR_PARTS[setting["kind"]](
+        **{k: _decoded(v) for k, v in setting.items() if k != "kind"}
+    )
 
 
 def save(model: "OneShotClassifier", path: str | os.PathLike[str]) -> None:
@@ -44,7 +48,9 @@ def save(model: "OneShotClassifier", path: str | os.PathLike[str]) -> None:
         "fitted_rows": model._fitted_rows,
     }
     arrays = _storage.flattened("predictor", model._predictor)
-    arrays |= _storage.flattened("ledger", model._ledger) | _storage.flattened("state", model.state_)
+    arrays |= _storage.flattened("ledger", model._ledger) | _storage.flattened(
+        "state", model.state_
+    )
     _storage.write(path, header, arrays)
 
 

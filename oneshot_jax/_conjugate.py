@@ -26,13 +26,15 @@ class ConjugatePredictor(NamedTuple):
     """The super-category of each class that `fit` saw."""
 
     @classmethod
-    def fit(cls, scaling: Scaling, state: State, prior: Prior, plug_in: bool) -> "ConjugatePredictor":
+    def fit(
+        cls, scaling: Scaling, state: State, prior: Prior, plug_in: bool
+    ) -> "ConjugatePredictor":
         parent = np.asarray(state.parent, int)
         frozen = _one_shot.freeze(state, prior.variance_floor, int(parent.max()) + 1)
         return cls(scaling, jax.device_get(frozen), np.array(plug_in), parent)
 
     def embed(self, x: np.ndarray) -> np.ndarray:
-        return self.scaling(x)
+        return self.scaling.apply(x)
 
     def place(self, ledger: Ledger) -> np.ndarray:
         """Each part's super-category; one past the last stands for a new one."""
@@ -62,11 +64,13 @@ class ConjugatePredictor(NamedTuple):
 
     def portrait(self, part: Ledger) -> tuple[np.ndarray, np.ndarray]:
         """One part's mean and variances, in the features' units."""
-        centre, _, shape, rate = jax.device_get(_one_shot.posterior(self.frozen, _stats(part), self.place(part)))
+        centre, _, shape, rate = jax.device_get(
+            _one_shot.posterior(self.frozen, _stats(part), self.place(part))
+        )
         origin, unit = self.scaling
         return origin + unit * centre[0], unit**2 * (rate / shape)[0]
 
 
 def _stats(ledger: Ledger) -> ClassStats:
     size, mean, scatter = ledger.moments
-    return ClassStats(1.0 * size, mean, scatter)  # type: ignore[arg-type]
+    return ClassStats._make([1.0 * size, mean, scatter])

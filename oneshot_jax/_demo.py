@@ -21,10 +21,14 @@ def run_demo(digit: int, seed: int) -> Figure:
     """Prints the story, and returns its picture."""
     console = Console(highlight=False)
     images, labels = load_digits(return_X_y=True)
-    x, x_test, y, y_test = train_test_split(images, labels, test_size=0.4, stratify=labels, random_state=seed)
+    x, x_test, y, y_test = train_test_split(
+        images, labels, test_size=0.4, stratify=labels, random_state=seed
+    )
     familiar, candidates, is_new = y != digit, x[y == digit], y_test == digit
 
-    console.print(f"Learning nine digits from {familiar.sum():,} images, with no {digit} among them.")
+    console.print(
+        f"Learning nine digits from {familiar.sum():,} images, with no {digit} among them."
+    )
     fitted = OneShotClassifier(random_state=seed).fit(x[familiar], y[familiar])
     console.print("Their super-categories: " + "  ".join(map(_braced, _groups(fitted))))
 
@@ -35,7 +39,9 @@ def run_demo(digit: int, seed: int) -> Figure:
 
     model, answers = learn(candidates[0])
     (kin,) = (group for group in _groups(model) if digit in group)
-    place = f"joins {_braced([d for d in kin if d != digit])}" if len(kin) > 1 else "opens a new one"
+    place = (
+        f"joins {_braced([d for d in kin if d != digit])}" if len(kin) > 1 else "opens a new one"
+    )
     console.print(f"Shown one image of a {digit}, which {place}.\n")
 
     # One example may be a lucky one, so the table also averages over many.
@@ -44,12 +50,15 @@ def run_demo(digit: int, seed: int) -> Figure:
     for name, rows in ((f"The new digit, {digit}", is_new), ("The other nine", ~is_new)):
         table.add_row(name, *(f"{count} of {rows.sum()}" for count in right[0][:, rows].sum(1)))
     table.add_section()
-    for name, rows in ((f"The new digit, mean of {_SHOWN} examples", is_new), ("The other nine, likewise", ~is_new)):
+    for name, rows in (
+        (f"The new digit, mean of {_SHOWN} examples", is_new),
+        ("The other nine, likewise", ~is_new),
+    ):
         table.add_row(name, *(f"{share:.0%}" for share in right[..., rows].mean((0, 2))))
     console.print(table)
 
     figure = Figure(figsize=(10, 7), layout="constrained")
-    tree, *results = figure.subfigures(3, 1, height_ratios=(1, 1.25, 1.25))
+    tree, *results = figure.subfigures(3, 1, height_ratios=(1, 1.4, 1.4), squeeze=False).flat
     means = {d: candidates[0] if d == digit else x[y == d].mean(0) for d in range(10)}
     _draw_groups(tree, _groups(model), means, digit)
     for panel, method, answer in zip(results, _METHODS, answers, strict=True):
@@ -66,9 +75,13 @@ def _braced(digits: list[int]) -> str:
     return "{" + ", ".join(map(str, digits)) + "}"
 
 
-def _draw_groups(panel: SubFigure, groups: list[list[int]], means: dict[int, np.ndarray], new: int) -> None:
+def _draw_groups(
+    panel: SubFigure, groups: list[list[int]], means: dict[int, np.ndarray], new: int
+) -> None:
     panel.suptitle("The super-categories, with each digit's mean and the one example")
-    boxes = panel.subfigures(1, len(groups), width_ratios=list(map(len, groups)), wspace=0.03, squeeze=False)
+    boxes = panel.subfigures(
+        1, len(groups), width_ratios=list(map(len, groups)), wspace=0.03, squeeze=False
+    )
     for box, group in zip(boxes.flat, groups, strict=True):
         box.set_facecolor("0.88")
         for axes, digit in zip(box.subplots(1, len(group), squeeze=False).flat, group, strict=True):
@@ -76,9 +89,13 @@ def _draw_groups(panel: SubFigure, groups: list[list[int]], means: dict[int, np.
             axes.set(title=f"{digit} (new)" if digit == new else str(digit), xticks=[], yticks=[])
 
 
-def _draw_answers(panel: SubFigure, method: str, images: np.ndarray, answers: np.ndarray, digit: int) -> None:
+def _draw_answers(
+    panel: SubFigure, method: str, images: np.ndarray, answers: np.ndarray, digit: int
+) -> None:
     right = answers == digit
-    panel.suptitle(f"{method}: {right.sum()} of the {len(right)} test images of a {digit} are right (blue)")
+    panel.suptitle(
+        f"{method}: {right.sum()} of the {len(right)} test images of a {digit} are right (blue)"
+    )
     grid = panel.subplots(3, -(-len(images) // 3)).ravel()
     for axes in grid:
         axes.set_axis_off()

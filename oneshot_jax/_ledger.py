@@ -1,4 +1,4 @@
-"""The classes that a classifier knows. Every edit returns a new ledger, so a failed one is harmless."""
+"""The classes that a classifier knows. Edits return a new ledger, so none fails halfway."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -49,7 +49,13 @@ class Ledger(NamedTuple):
         return np.where(self.group == INFERRED, parent, np.minimum(self.group, fitted.max() + 1))
 
     def take(self, index: np.ndarray) -> "Ledger":
-        return Ledger(self.label[index], self.group[index], self.source[index], self.moments.take(index), self.anchor[index])
+        return Ledger(
+            self.label[index],
+            self.group[index],
+            self.source[index],
+            self.moments.take(index),
+            self.anchor[index],
+        )
 
     def declare(self, labels: np.ndarray) -> "Ledger":
         """With an empty part for each label that is new."""
@@ -70,13 +76,17 @@ class Ledger(NamedTuple):
         taken = self._moments_of(embed, x, y)
         size, mean, scatter = self.moments.minus(taken)
         # What is left must be the moments of some rows, up to rounding.
-        tolerance = 1e-4 * (self.moments.scatter.sum(1) + self.moments.size * (mean**2).sum(1)) + 1e-12
+        tolerance = (
+            1e-4 * (self.moments.scatter.sum(1) + self.moments.size * (mean**2).sum(1)) + 1e-12
+        )
         residue = np.where(size[:, None] > 1, np.minimum(scatter, 0), scatter)
         gap = np.where(size == 0, ((self.moments.mean - taken.mean) ** 2).sum(1), 0)
         impossible = (size < 0) | (np.abs(residue).sum(1) + gap > tolerance)
         if impossible.any():
             names = np.unique(self.label[impossible]).tolist()
-            raise ValueError(f"Cannot forget rows that were not learned, as some given for {names} were not.")
+            raise ValueError(
+                f"Cannot forget rows that were not learned, as some given for {names} were not."
+            )
         left = self._replace(moments=Moments(size, mean, scatter - residue))
         return left._keep((size > 0) | (taken.size == 0))
 

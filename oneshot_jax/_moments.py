@@ -25,7 +25,11 @@ class Moments(NamedTuple):
 
     @classmethod
     def streamed(
-        cls, transform: Callable[[np.ndarray], np.ndarray], x: np.ndarray, y: np.ndarray, classes: int
+        cls,
+        transform: Callable[[np.ndarray], np.ndarray],
+        x: np.ndarray,
+        y: np.ndarray,
+        classes: int,
     ) -> "Moments":
         """The moments of `transform(x)`, without holding all of it."""
         chunks = (cls.of(transform(x[rows]), y[rows], classes) for rows in row_chunks(x))

@@ -27,7 +27,7 @@ def tiles(rows: Any, tile: int) -> Iterator[Any]:
     """Exactly `tile` rows at a time of an array, or of a tuple of arrays; the last are padding."""
     arrays, structure = jax.tree.flatten(rows)
     for start in range(0, len(arrays[0]), tile):
-        yield structure.unflatten([pad(array[start : start + tile], tile) for array in arrays])
+        yield jax.tree.unflatten(structure, [pad(a[start : start + tile], tile) for a in arrays])
 
 
 def in_tiles(kernel: Callable[[Any], Any], rows: Any, tile: int, axis: int = 0) -> np.ndarray:

@@ -54,7 +54,9 @@ def run_with_room(
     with progress("Sampling the hierarchy", sweeps) as advance:
         for chunk_key in jax.random.split(key, sweeps // chunk):
             while True:
-                after, info = hierarchy.run(chunk_key, state, stats, prior, chunk, learn_tree=learn_tree)
+                after, info = hierarchy.run(
+                    chunk_key, state, stats, prior, chunk, learn_tree=learn_tree
+                )
                 if not np.any(np.asarray(info.overflow)):
                     break
                 state = hierarchy.grow(state, min(2 * len(state.groups.mean), len(state.parent)))

@@ -33,5 +33,5 @@ class Scaling(NamedTuple):
         squares = sum(np.sum(((x[rows] - origin) / reach) ** 2) for rows in row_chunks(x))
         return cls(origin, np.array(reach * np.sqrt(squares / x.size)))
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
+    def apply(self, x: np.ndarray) -> np.ndarray:
         return np.clip((x - self.origin) / self.unit, -_FARTHEST, _FARTHEST)

@@ -54,7 +54,9 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Arrays]:
                 ours = isinstance(header, dict) and header.get("format") == FORMAT
                 readable = ours and header["version"] <= VERSION
                 arrays = {
-                    name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+                    name.removesuffix(".npy"): np.load(
+                        io.BytesIO(archive.read(name)), allow_pickle=False
+                    )
                     for name in archive.namelist()
                     if readable and name != _HEADER
                 }

@@ -80,6 +80,11 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
     """
 
+    _predictor: MetricPredictor | ConjugatePredictor
+    _ledger: Ledger
+    _group_names: list[Hashable]
+    _fitted_rows: int
+
     def __init__(
         self,
         preset: str = "default",
@@ -97,7 +102,9 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         self.n_sweeps = n_sweeps
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, super_categories: Mapping[Any, Hashable] | None = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, super_categories: Mapping[Any, Hashable] | None = None
+    ) -> Self:
         """Learn the hierarchy and its classes, discarding whatever was learned before.
 
         Parameters
@@ -165,7 +172,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def relabel(self, names: Mapping[Any, Any]) -> Self:
-        """Rename classes by ``{old: new}``. Classes given one name merge: their probabilities add."""
+        """Rename by ``{old: new}``. Classes given one name merge: their probabilities add."""
         check_is_fitted(self)
         self._ledger = self._ledger.relabel(dict(names))
         return self
@@ -269,7 +276,11 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         return hasattr(self, "_ledger")
 
     def _fit(
-        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, super_categories: Mapping[Any, Hashable] | None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None,
+        super_categories: Mapping[Any, Hashable] | None,
     ) -> Self:
         prior, predictive = self._settings()
         x = check_array(X, estimator=self, input_name="X")
@@ -279,7 +290,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
 
         scaling = Scaling.fit(x)
-        moments = Moments.streamed(scaling, x, index, len(known))
+        moments = Moments.streamed(scaling.apply, x, index, len(known))
         state = sample_state(moments, prior, tree, self.n_sweeps, seed)
         predictor: MetricPredictor | ConjugatePredictor
         if predictive == "metric":
@@ -293,7 +304,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         # Nothing is stored until nothing more can fail.
         validate_data(self, X, skip_check_array=True)
         self._predictor, self._ledger, self.state_ = predictor, ledger, state
-        self._group_names = names or list(range(predictor.parent.max() + 1))
+        self._group_names = names or [*range(predictor.parent.max() + 1)]
         self._fitted_rows = len(x)
         return self
 
@@ -301,7 +312,9 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         if self.preset not in list(_PRESETS):
             raise ValueError(f"preset must be one of {list(_PRESETS)}, not {self.preset!r}.")
         if self.predictive not in (None, *_PREDICTIVES):
-            raise ValueError(f"predictive must be one of {list(_PREDICTIVES)}, not {self.predictive!r}.")
+            raise ValueError(
+                f"predictive must be one of {list(_PREDICTIVES)}, not {self.predictive!r}."
+            )
         self._novelty_log_prior()
         check_scalar(self.n_sweeps, "n_sweeps", numbers.Integral, min_val=1)
         prior, predictive = _PRESETS[self.preset]
@@ -316,13 +329,17 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
 
     def _novelty(self, parts: np.ndarray) -> np.ndarray:
         size = self._ledger.moments.size
-        return self._novelty_log_prior() + self._predictor.novelty(parts[:, size > 0], size[size > 0])
+        return self._novelty_log_prior() + self._predictor.novelty(
+            parts[:, size > 0], size[size > 0]
+        )
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         return validate_data(self, X, reset=False)
 
-    def _map_scores(self, X: ArrayLike, finish: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    def _map_scores(
+        self, X: ArrayLike, finish: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
         """`finish(scores by class, scores by part)`, a chunk at a time, written into one array."""
         x = self._checked(X)
         score, starts = self._predictor.scorer(self._ledger), self._ledger.classes()[1]
@@ -356,7 +373,9 @@ def _checked_prior(prior: Prior) -> Prior:
         raise TypeError(f"prior must be a hierarchy.Prior, not {type(prior).__name__}.")
     for name, value in prior._asdict().items():
         for number in jax.tree.leaves(value):
-            allowed = np.ndim(number) == 0 and (0 < number < np.inf or (number == 0 and name == "variance_floor"))
+            allowed = np.ndim(number) == 0 and (
+                0 < number < np.inf or (number == 0 and name == "variance_floor")
+            )
             if not allowed:
                 raise ValueError(f"The prior's {name} needs positive, finite numbers, not {value}.")
     return prior
@@ -374,14 +393,16 @@ def _checked_tree(super_categories: Mapping[Any, Hashable] | None) -> dict[Any, 
     }
     for label, name in tree.items():
         if not isinstance(name, str | int):
-            raise ValueError(f"The super-category of {label!r} must be text or an integer, not {name!r}.")
+            raise ValueError(
+                f"The super-category of {label!r} must be text or an integer, not {name!r}."
+            )
     return tree
 
 
 def _given_tree(
     classes: np.ndarray, super_categories: Mapping[Any, Hashable] | None
 ) -> tuple[np.ndarray | None, list[Hashable]]:
-    """Each class's group as a number, and the groups' names. Entries for other labels are ignored."""
+    """Each class's group as a number, and the groups' names. Other labels are ignored."""
     if super_categories is None:
         return None, []
     tree = _checked_tree(super_categories)

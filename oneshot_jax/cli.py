@@ -18,7 +18,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def main(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """One-shot learning with hierarchical Bayes."""
@@ -26,9 +27,12 @@ def main(
 
 @app.command()
 def demo(
-    digit: Annotated[int, typer.Option(min=0, max=9, help="The digit that is shown only once.")] = 9,
+    digit: Annotated[
+        int, typer.Option(min=0, max=9, help="The digit that is shown only once.")
+    ] = 9,
     seed: Annotated[
-        int, typer.Option(min=0, max=2**32 - 1, help="Chooses the split, the example and the chain.")
+        int,
+        typer.Option(min=0, max=2**32 - 1, help="Chooses the split, the example and the chain."),
     ] = 0,
     output: Annotated[
         Path, typer.Option("--output", "-o", dir_okay=False, help="Where to save the picture.")
@@ -36,7 +40,9 @@ def demo(
 ) -> None:
     """Learn nine handwritten digits, then the tenth from one image. Needs no network."""
     if output.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise typer.BadParameter("use a name that ends in .png, .pdf or .svg", param_hint="--output")
+        raise typer.BadParameter(
+            "use a name that ends in .png, .pdf or .svg", param_hint="--output"
+        )
     if not output.parent.is_dir():
         raise typer.BadParameter(f"there is no folder {output.parent}", param_hint="--output")
     # Imported here, so that --help does not wait for JAX.

@@ -1,9 +1,17 @@
+import copy
+from types import SimpleNamespace
+
 import jax
+import matplotlib
+import numpy as np
 import pytest
 from hypothesis import settings
+from sklearn.datasets import load_digits
 
 from benchmarks import data
+from oneshot_jax import OneShotClassifier
 
+matplotlib.use("agg")
 jax.config.update("jax_numpy_rank_promotion", "raise")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("quick")
@@ -29,3 +37,29 @@ def compilations(caplog):
     """A function that lists the kernels lowered so far in this test."""
     with jax.log_compiles():
         yield lambda: [m.split()[1] for m in caplog.messages if m.startswith("Compiling ")]
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """Training rows of the digits below 7, a pool of rows of all digits, and test rows."""
+    x, y = load_digits(return_X_y=True)
+    train = (np.arange(len(y)) < 600) & (y < 7)
+    return SimpleNamespace(
+        x=x[train],
+        y=y[train],
+        x_pool=x[600:1200],
+        y_pool=y[600:1200],
+        x_test=x[1200:],
+        y_test=y[1200:],
+    )
+
+
+@pytest.fixture(scope="session", params=["default", "paper"])
+def fitted(request, digits):
+    """Shared, so never edited: use `model` for that."""
+    return OneShotClassifier(request.param).fit(digits.x, digits.y)
+
+
+@pytest.fixture
+def model(fitted):
+    return copy.deepcopy(fitted)

@@ -31,7 +31,12 @@ def log_evidence(x, m, t, alpha, nu, floor):
     n = len(x)
     rate = alpha / t + n * (x.var(0) + floor + nu / (nu + n) * (x.mean(0) - m) ** 2) / 2
     gammas = gammaln(alpha + n / 2) - gammaln(alpha) + alpha * np.log(alpha / t)
-    return np.sum(gammas - (alpha + n / 2) * np.log(rate) + np.log(nu / (nu + n)) / 2 - n * np.log(2 * np.pi) / 2)
+    return np.sum(
+        gammas
+        - (alpha + n / 2) * np.log(rate)
+        + np.log(nu / (nu + n)) / 2
+        - n * np.log(2 * np.pi) / 2
+    )
 
 
 def level2(groups, k):
@@ -54,7 +59,9 @@ def test_log_joint(case):
     if alpha.ndim:
         terms.append(sps.expon.logpdf(alpha[:2], scale=1 / hyper.alpha0))
     learned.append((hyper.alpha0, prior.alpha.rate) if alpha.ndim else (alpha, prior.alpha))
-    terms += [sps.gamma.logpdf(v, p.shape, scale=1 / p.rate) for v, p in learned if isinstance(p, Gamma)]
+    terms += [
+        sps.gamma.logpdf(v, p.shape, scale=1 / p.rate) for v, p in learned if isinstance(p, Gamma)
+    ]
     expected = sum(map(np.sum, terms))
     assert hierarchy.log_joint(state, stats, prior) == pytest.approx(expected)
     assert hierarchy.log_joint(hierarchy.grow(state, 9), stats, prior) == pytest.approx(expected)
@@ -67,7 +74,9 @@ def test_the_predictive_is_a_ratio_of_evidences(case):
     for c in range(4):
         rest = *level2(state.groups, state.parent[c]), nu, 0.0
         rows = x[np.equal(Y, c)]
-        assert found[c] == pytest.approx(log_evidence(np.r_[rows, row], *rest) - log_evidence(rows, *rest))
+        assert found[c] == pytest.approx(
+            log_evidence(np.r_[rows, row], *rest) - log_evidence(rows, *rest)
+        )
 
 
 def test_the_plug_in_for_one_example_is_that_of_section_5(case):
@@ -75,7 +84,9 @@ def test_the_plug_in_for_one_example_is_that_of_section_5(case):
     (m, t, alpha), nu = level2(state.groups, 0), float(state.hyper.nu)
     mean = (nu * m + x[0]) / (nu + 1)
     precision = (alpha + 0.5) / (alpha / t + nu / (1 + nu) * (x[0] - m) ** 2 / 2)
-    found = hierarchy.log_predictive(state, stats, prior._replace(variance_floor=0.0), x, plug_in=True)
+    found = hierarchy.log_predictive(
+        state, stats, prior._replace(variance_floor=0.0), x, plug_in=True
+    )
     np.testing.assert_allclose(found[:, 0], sps.norm.logpdf(x, mean, precision**-0.5).sum(1))
 
 
@@ -84,27 +95,35 @@ def test_a_new_class_takes_its_most_probable_parent(case):
     frozen = _one_shot.freeze(state, prior.variance_floor, 2)
     rng, y = np.random.default_rng(0), np.repeat(np.arange(60), np.tile([1, 3], 30))
     x = np.asarray(frozen.groups.mean)[y % 3] + rng.normal(size=(len(y), 3)) * (1 + y[:, None] % 5)
-    expected = [
-        np.argmax([
-            frozen.log_share[k]
-            + log_evidence(x[y == c], *level2(frozen.groups, k), np.asarray(frozen.nu[k]), prior.variance_floor)
-            for k in range(3)
-        ])
-        for c in range(60)
-    ]  # fmt: skip
+
+    def score(rows, k):
+        rest = np.asarray(frozen.nu[k]), prior.variance_floor
+        return frozen.log_share[k] + log_evidence(rows, *level2(frozen.groups, k), *rest)
+
+    expected = [np.argmax([score(x[y == c], k) for k in range(3)]) for c in range(60)]
     assert len(set(expected)) > 1
-    assert _one_shot.most_probable_parent(frozen, hierarchy.class_stats(x, y, 60)).tolist() == expected
+    assert (
+        _one_shot.most_probable_parent(frozen, hierarchy.class_stats(x, y, 60)).tolist() == expected
+    )
 
 
 @pytest.mark.parametrize("rows", [1, 100_000])
 def test_float32_tells_close_groups_apart_at_46875_features(rows):
     rng, prior = np.random.default_rng(0), Prior(alpha=30.0, variance_floor=0.0)
-    state = jax.tree.map(jnp.asarray, draw_state(rng, prior._replace(a0=9.0, scale=1.0, nu=1.0, tau0=1.0), 2, 46_875))
+    state = jax.tree.map(
+        jnp.asarray, draw_state(rng, prior._replace(a0=9.0, scale=1.0, nu=1.0, tau0=1.0), 2, 46_875)
+    )
     m, t, _ = level2(state.groups, 0)
-    groups = state.groups._replace(mean=jnp.stack([m, m + 0.01]), precision=jnp.stack([t, t * 1.001]))
-    stats = hierarchy.ClassStats(jnp.array([1.0 * rows]), state.mean[:1], (rows - 1) / state.precision[:1])
+    groups = state.groups._replace(
+        mean=jnp.stack([m, m + 0.01]), precision=jnp.stack([t, t * 1.001])
+    )
+    stats = hierarchy.ClassStats(
+        jnp.array([1.0 * rows]), state.mean[:1], (rows - 1) / state.precision[:1]
+    )
     evidence = _marginal.class_evidence(stats, state.hyper.nu, 0.0)
-    found = _marginal.log_marginal(evidence, _marginal.hypotheses(groups, state.hyper), jnp.arange(2))
+    found = _marginal.log_marginal(
+        evidence, _marginal.hypotheses(groups, state.hyper), jnp.arange(2)
+    )
 
     mean, scatter, m, t = (np.asarray(a, float) for a in (*stats[1:], *groups[:2]))
     rate = 30 / t + scatter / 2 + rows / (1 + rows) * (mean - m) ** 2 / 2

@@ -21,7 +21,9 @@ ROWS = [
     [[1.3, -0.4]],
     [[1.0, -0.5], [1.3, -0.3], [0.9, -0.9], [1.4, -0.6]],
 ]
-FIXED = Prior(nu=1.5, tau0=0.8, a0=3.0, scale=2.0, alpha=4.0, concentration=1.2, variance_floor=0.05)
+FIXED = Prior(
+    nu=1.5, tau0=0.8, a0=3.0, scale=2.0, alpha=4.0, concentration=1.2, variance_floor=0.05
+)
 PRIORS = {"shared alpha": FIXED, "own alphas": FIXED._replace(nu=0.5, alpha=Exponential(0.25))}
 TREES = sorted({partition(parent) for parent in itertools.product(range(5), repeat=5)})
 CHAINS, SWEEPS = 9000, 25
@@ -68,7 +70,9 @@ def p_value(prior, sweeps=SWEEPS):
         return jax.lax.scan(lambda s, k: hierarchy.step(k, s, stats, prior), start, keys[1:])[0]
 
     # One draw a chain keeps the draws independent.
-    parents = np.asarray(jax.jit(jax.vmap(chain))(jax.random.split(jax.random.key(0), CHAINS)).parent)
+    parents = np.asarray(
+        jax.jit(jax.vmap(chain))(jax.random.split(jax.random.key(0), CHAINS)).parent
+    )
     assert np.all(parents[:, 5] == -1)
     seen = np.bincount([TREES.index(partition(p[:5])) for p in parents], minlength=len(TREES))
     expected = CHAINS * enumerated(prior)
@@ -90,7 +94,11 @@ def switch_off(monkeypatch, *moves):
 @pytest.mark.parametrize("name", PRIORS)
 @pytest.mark.parametrize(
     "without",
-    [(), ("reassign_given_groups", "split_merge"), ("reassign_given_classes", "reassign_given_groups")],
+    [
+        (),
+        ("reassign_given_groups", "split_merge"),
+        ("reassign_given_classes", "reassign_given_groups"),
+    ],
     ids=["all moves", "level 2 integrated out", "split-merge"],
 )
 def test_trees_match_enumeration(name, without, monkeypatch):

@@ -15,7 +15,8 @@ from oneshot_jax.hierarchy import Exponential, Gamma, Prior, _levels
 from tests.generative import draw_states, draw_stats
 
 COUNTS, FEATURES, CHAINS, SWEEPS = [1, 2, 4, 1], 2, 4000, 25
-# Tighter than the presets, whose prior draws leave the range of floats; the floor is not generative.
+# Tighter than the presets, whose prior draws leave the range of floats. No floor: it is
+# not part of the generative model.
 PRIORS = {
     "default": Prior(
         nu=Gamma(4.0, 4.0),
@@ -39,7 +40,10 @@ def summaries(state):
     found = {
         "groups": np.array([len(set(parent)) for parent in state.parent]),
         "together": state.parent[:, 0] == state.parent[:, 2],
-        **{name: value.reshape(len(chain), -1)[:, 0] for name, value in state.hyper._asdict().items()},
+        **{
+            name: value.reshape(len(chain), -1)[:, 0]
+            for name, value in state.hyper._asdict().items()
+        },
     }
     for c in (0, 2):
         m, t, alpha = (v[chain, state.parent[:, c], 0] if v.ndim > 1 else v for v in state.groups)
@@ -68,7 +72,10 @@ def smallest_p_value(prior, learn_tree=True):
         state, _ = sweep(keys, state, draw_stats(rng, state, COUNTS))
     assert np.all(state.mean != start.mean)
     ends, exact = summaries(state), summaries(exact)
-    p = {name: sps.ks_2samp(1.0 * ends[name], 1.0 * exact[name], method="asymp").pvalue for name in ends}
+    p = {
+        name: sps.ks_2samp(1.0 * ends[name], 1.0 * exact[name], method="asymp").pvalue
+        for name in ends
+    }
     worst = min(p, key=p.get)
     return p[worst] * len(p), worst
 

@@ -29,7 +29,9 @@ def test_chains_from_one_group_and_from_singletons_find_the_planted_tree(name):
 
     def chain(key, start, stats):
         init_key, run_key = jax.random.split(key)
-        return hierarchy.run(run_key, hierarchy.init(init_key, stats, prior, start), stats, prior, 200)
+        return hierarchy.run(
+            run_key, hierarchy.init(init_key, stats, prior, start), stats, prior, 200
+        )
 
     chains = jax.jit(jax.vmap(chain, (0, 0, None)))
     starts = np.array([0 * TREE, np.arange(len(TREE))])

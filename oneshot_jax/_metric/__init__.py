@@ -1,4 +1,4 @@
-"""The host's side of the learned metric: the linear algebra and the trials that `fit` needs once."""
+"""The host's side of the learned metric: its linear algebra, and calibration's trials."""
 
 from .predictor import MetricPredictor
 

@@ -44,7 +44,9 @@ def measure(
 
     overall = max(np.mean(rows**2), 1e-12)
     noise = scatter.sum() / max(freedom, 1) / features
-    noise = max(noise, 1e-4 * overall) if noise > 1e-12 * overall else overall / (1 + _ASSUMED_SIGNAL)
+    noise = (
+        max(noise, 1e-4 * overall) if noise > 1e-12 * overall else overall / (1 + _ASSUMED_SIGNAL)
+    )
     radius = np.array(noise**-0.5)
     rows, mean = rows * radius, mean * radius
     residual = (rows - mean[y]).astype(np.float32)
@@ -61,7 +63,9 @@ def measure(
         variances, axes = variances[features - rank :], axes[:, features - rank :].T
         along = variances, np.sum(axes @ total * axes, 1)
         rest = np.trace(covariance) - along[0].sum(), features - along[1].sum()
-        return axes, *(np.append(a, r / (features - rank)).clip(1e-6) for a, r in zip(along, rest, strict=True))
+        return axes, *(
+            np.append(a, r / (features - rank)).clip(1e-6) for a, r in zip(along, rest, strict=True)
+        )
 
     shared = axes_of(pooled)
     components = []
@@ -69,8 +73,14 @@ def measure(
         members = (group == k) | (own == k)
         level = GROUP if np.any(group == k) else CLASS if members.any() else UNUSED
         theirs, weight = residual[members[y]], np.sum(size[members] - 1) + _POOLED_ROWS
-        axes = axes_of((theirs.T @ theirs + _POOLED_ROWS * pooled) / np.float32(weight)) if members.any() else shared
-        components.append((POOLED if k == room - 1 else level, members.sum(), mean[members].sum(0), *axes))
+        axes = (
+            axes_of((theirs.T @ theirs + _POOLED_ROWS * pooled) / np.float32(weight))
+            if members.any()
+            else shared
+        )
+        components.append(
+            (POOLED if k == room - 1 else level, members.sum(), mean[members].sum(0), *axes)
+        )
     levels, *arrays = map(np.array, zip(*components, strict=True))
-    metric = Metric(levels.astype(np.int32), *(np.asarray(a, np.float32) for a in (*arrays, signal)))
+    metric = Metric._make([levels, *(np.asarray(a, np.float32) for a in (*arrays, signal))])
     return embedding._replace(radius=radius), metric, Moments(size, mean, scatter * radius**2)

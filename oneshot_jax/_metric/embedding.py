@@ -54,7 +54,9 @@ def reduction(scaling: Scaling, x: np.ndarray, rng: np.random.Generator) -> np.n
     features = x.shape[1]
     if features <= _WIDEST:
         return None
-    sample = scaling(x[np.sort(rng.permutation(len(x))[: max(_SVD_ELEMENTS // features, 512)])])
+    sample = scaling.apply(
+        x[np.sort(rng.permutation(len(x))[: max(_SVD_ELEMENTS // features, 512)])]
+    )
     _, spread, axes = randomized_svd(sample, _PRINCIPAL, n_iter=2, random_state=rng.integers(2**31))
     axes = axes[spread > 1e-6 * spread[0]].T
     rest = rng.standard_normal((features, _REDUCED - axes.shape[1]))
@@ -95,7 +97,9 @@ class Whitening(NamedTuple):
     def embedding(self, rotated: np.ndarray, settings: Settings) -> tuple[Embedding, np.ndarray]:
         """The embedding for these training rows, and the weight that it gives each axis."""
         weights = 1 / np.sqrt(self.variances + settings.ridge)
-        mean_square = max(np.einsum("nd,nd->d", rotated, rotated) @ weights**2 / len(rotated), 1e-12)
+        mean_square = max(
+            np.einsum("nd,nd->d", rotated, rotated) @ weights**2 / len(rotated), 1e-12
+        )
         cushion = np.array(settings.cushion * mean_square)
         return Embedding(self.origin, self.axes * weights, cushion, np.array(1.0)), weights
 
@@ -126,7 +130,9 @@ def _losses(split: Split, settings: Settings) -> np.ndarray:
     def loss(means: np.ndarray, rows: np.ndarray) -> np.ndarray:
         scores = (test[rows] @ (means * precision).T - means**2 @ precision / 2).astype(np.float32)
         truth = np.arange(rows.sum()), split.y_test[rows]
-        return np.array([-log_softmax(np.float32(t) * scores, 1)[truth].mean() for t in _TEMPERATURES])
+        return np.array(
+            [-log_softmax(np.float32(t) * scores, 1)[truth].mean() for t in _TEMPERATURES]
+        )
 
     labels, first = np.unique(split.y_test, return_index=True)
     examples = np.zeros((labels[-1] + 1, x.shape[1]))

@@ -42,7 +42,9 @@ class MetricPredictor(NamedTuple):
     """What a typical row was divided by, with which pictures undo the embedding."""
 
     @classmethod
-    def fit(cls, scaling: Scaling, x: np.ndarray, y: np.ndarray, parent: np.ndarray, seed: int) -> "MetricPredictor":
+    def fit(
+        cls, scaling: Scaling, x: np.ndarray, y: np.ndarray, parent: np.ndarray, seed: int
+    ) -> "MetricPredictor":
         rng, taught = np.random.default_rng(seed), np.bincount(y) >= FEWEST_ROWS
         cold = taught.sum() < 2 or taught[y].sum() < _FEWEST_ROWS_TO_CALIBRATE
         taught |= cold
@@ -54,7 +56,7 @@ class MetricPredictor(NamedTuple):
 
         with progress("Calibrating the metric", _calibration.STEPS) as advance:
             basis = reduction(scaling, x, rng)
-            chunks = (scaling(x[chunk]) for chunk in row_chunks(x))
+            chunks = (scaling.apply(x[chunk]) for chunk in row_chunks(x))
             rows = np.concatenate([chunk if basis is None else chunk @ basis for chunk in chunks])
             whitening = Whitening.fit(rows, y)
             settings = whitening.default_settings()
@@ -70,10 +72,19 @@ class MetricPredictor(NamedTuple):
         transform = embedding.transform if basis is None else basis @ embedding.transform
         # The scaling has centred these rows already.
         embedding = embedding._replace(origin=np.array(0.0), transform=transform)
-        return cls(scaling, embedding, metric, constants, parent, taught, own, *map(np.array, (cold, settings.on_sphere, length)))
+        return cls(
+            scaling,
+            embedding,
+            metric,
+            constants,
+            parent,
+            taught,
+            own,
+            *map(np.array, (cold, settings.on_sphere, length)),
+        )
 
     def embed(self, x: np.ndarray) -> np.ndarray:
-        return self.embedding(self.scaling(x))
+        return self.embedding(self.scaling.apply(x))
 
     def place(self, ledger: Ledger) -> np.ndarray:
         """Each part's super-category; one past the last stands for a new one."""
@@ -91,7 +102,9 @@ class MetricPredictor(NamedTuple):
 
         def score(rows: np.ndarray) -> np.ndarray:
             features = _metric.row_features(*frozen, rows)
-            return np.hstack([_metric.log_odds(features, block) for block in blocks])[:, : len(ledger.label)]
+            return np.hstack([_metric.log_odds(features, block) for block in blocks])[
+                :, : len(ledger.label)
+            ]
 
         return lambda rows: in_tiles(score, rows, row_tile(len(rows)))
 
@@ -112,7 +125,9 @@ class MetricPredictor(NamedTuple):
 
     def _weights(self, ledger: Ledger, which: int) -> np.ndarray:
         weigh = functools.partial(_metric.class_weights, self.metric, self.constants)
-        return np.vstack([weigh(tile)[which] for tile in self._class_tiles(ledger)])[: len(ledger.label)]
+        return np.vstack([weigh(tile)[which] for tile in self._class_tiles(ledger)])[
+            : len(ledger.label)
+        ]
 
     def _class_tiles(self, ledger: Ledger) -> list[_metric.Classes]:
         taught = (ledger.source >= 0) & self.taught[ledger.source]

@@ -27,8 +27,10 @@ class Fold(NamedTuple):
     whitening: Whitening
 
 
-def make_folds(x: np.ndarray, y: np.ndarray, teachers: np.ndarray, rng: np.random.Generator) -> list[Fold]:
-    """Each fold withholds some of the `teachers`, if there are four, and some rows of the others."""
+def make_folds(
+    x: np.ndarray, y: np.ndarray, teachers: np.ndarray, rng: np.random.Generator
+) -> list[Fold]:
+    """Each fold withholds some `teachers`, if there are four, and some rows of the others."""
     # The less data there is, the more a fold's loss of it would show, and the cheaper folds are.
     count = max(4, min(len(teachers), _MOST_FOLDS, _TEST_ROWS_IN_ALL // np.isin(y, teachers).sum()))
     # Two where they can be spared, so that a new class is seen to draw in an unseen one's rows.
@@ -44,7 +46,9 @@ def make_folds(x: np.ndarray, y: np.ndarray, teachers: np.ndarray, rng: np.rando
         unseen = np.isin(y, withheld) | (np.isin(y, teachers) & (row_fold == fold))
         familiar = np.sort(rng.permutation(kept)[:_MOST_FAMILIAR])
         new = rng.permutation(withheld)[:_MOST_NEW]
-        old_rows, new_rows = (rng.permutation(np.flatnonzero(unseen & np.isin(y, c))) for c in (familiar, new))
+        old_rows, new_rows = (
+            rng.permutation(np.flatnonzero(unseen & np.isin(y, c))) for c in (familiar, new)
+        )
         new_rows = new_rows[: max(_MOST_ROWS // 2, _MOST_ROWS - len(old_rows))]
         test, train = np.append(new_rows, old_rows)[:_MOST_ROWS], np.flatnonzero(~unseen)
         if len(old_rows):
@@ -61,7 +65,9 @@ def as_split(fold: Fold, x: np.ndarray, y: np.ndarray, rng: np.random.Generator)
     keep[np.unique(y[train], return_index=True)[1]] = True
     number = np.zeros(y.max() + 1, int)
     number[np.append(fold.familiar, fold.new)] = np.arange(len(fold.familiar) + len(fold.new))
-    sides = [(fold.whitening.rotated(x[rows]), number[y[rows]]) for rows in (train[keep], fold.test)]
+    sides = [
+        (fold.whitening.rotated(x[rows]), number[y[rows]]) for rows in (train[keep], fold.test)
+    ]
     return Split(fold.whitening, *sides[0], *sides[1])
 
 
@@ -105,15 +111,17 @@ def make_trials(
             return pad(values + 1, length) - 1
 
         late = 1.0 * (np.arange(total) >= most_familiar)
-        return Trial(
+        components = (filled(level[fold.familiar], total) for level in (group, own))
+        fields = [
             metric,
-            Classes(size, mean, filled(group[fold.familiar], total), filled(own[fold.familiar], total), late),
+            Classes._make([size, mean, *components, late]),
             filled(fold.familiar, most_familiar),
             np.tile(filled(fold.new, most_new), (len(episodes), 1)),
             pad(embedding(x[fold.test]), most_rows),
             filled(y[fold.test], most_rows),
             pad(np.isin(y[fold.test], fold.familiar), most_rows),
             pad(is_new, most_rows),
-        )
+        ]
+        return Trial._make(fields)
 
     return [trial(fold) for fold in folds]

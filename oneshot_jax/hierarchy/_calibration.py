@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from ._metric import Classes, Constants, Metric, class_coefficients, log_odds, row_features
 
-STEPS = 40
+STEPS = 30
 # The share of rows that the loss gives to new classes. Their true share is unknown.
 _NEW_SHARE = 0.28
 _NOVELTY_WEIGHT = 0.3
@@ -70,19 +70,29 @@ def cold_constants(features: int) -> Constants:
     """For too few rows to calibrate on: an isotropic metric, the same for every class."""
     never, zero = np.float32(_ABSENT), np.float32(0)
     return default_constants(features)._replace(
-        within_trust=never, between_trust=never, group_weight=never, few_offset=zero, late_offset=zero, novelty_few_offset=zero
+        within_trust=never,
+        between_trust=never,
+        group_weight=never,
+        few_offset=zero,
+        late_offset=zero,
+        novelty_few_offset=zero,
     )
 
 
 # How far each constant may be expected to lie from its default.
 _LEEWAY = Constants(*[1.0] * len(Constants._fields))._replace(
-    scale=2.0, few_offset=3.0, late_offset=2.0, novelty_offset=6.0, novelty_few_offset=1.5
+    scale=2.0,
+    few_offset=3.0,
+    late_offset=2.0,
+    novelty_offset=4.0,
+    novelty_scale=2.0,
+    novelty_few_offset=1.5,
 )
 
 
 def novelty_log_odds(constants: Constants, known: Array) -> Array:
     """The log Bayes factor for an unseen class, from the log of the known classes' mean odds."""
-    return constants.novelty_offset - math.e**constants.novelty_scale * known
+    return math.e**constants.novelty_scale * (constants.novelty_offset - known)
 
 
 def _mean(values: Array, where: Array) -> Array:
@@ -105,7 +115,9 @@ def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
     is_familiar = jnp.broadcast_to(trial.is_familiar[:, None], trial.is_new.shape)
 
     def over_known(values: Array) -> Array:
-        return (1 - _NEW_SHARE) * _mean(values, is_familiar) + _NEW_SHARE * _mean(values, trial.is_new)
+        return (1 - _NEW_SHARE) * _mean(values, is_familiar) + _NEW_SHARE * _mean(
+            values, trial.is_new
+        )
 
     label_loss = over_known(by_episode(scores)[1] - by_episode(jnp.where(own, scores, _ABSENT))[1])
 
@@ -121,11 +133,13 @@ def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
         )
     )
     if_known = _mean(softplus(before), is_familiar[:, :1]) + 2 * over_known(softplus(after))
-    if_unseen = _mean(softplus(-before), trial.is_new[:, :1]) + 2 * _mean(softplus(-lacking), trial.is_new)
+    if_unseen = _mean(softplus(-before), trial.is_new[:, :1]) + 2 * _mean(
+        softplus(-lacking), trial.is_new
+    )
     return label_loss + _NOVELTY_WEIGHT * trial.is_new.any() * (if_known + if_unseen) / 6
 
 
-def _at(shift: Array, start: Constants) -> Constants:
+def _at(shift: Array | np.ndarray, start: Constants) -> Constants:
     return Constants(*(s + leeway * d for s, leeway, d in zip(start, _LEEWAY, shift, strict=True)))
 
 
@@ -150,6 +164,8 @@ def calibrate(trials: Sequence[Trial], classes: int, advance: Callable[[int], No
     state = _OPTIMISER.init(shift)
     for _ in range(STEPS):
         gradient = np.mean([_gradient(shift, start, trial) for trial in trials], 0)
-        shift, state = jax.device_get(_update(shift, state, gradient + 2 * _SHRINKAGE / classes * shift))
+        shift, state = jax.device_get(
+            _update(shift, state, gradient + 2 * _SHRINKAGE / classes * shift)
+        )
         advance(1)
     return Constants(*map(np.float32, _at(shift, start)))

@@ -46,7 +46,9 @@ def log_plug_in(posterior: NormalGamma, x: Array) -> Float[Array, "rows classes"
     """The Gaussian at each class's posterior mean and mean precision: the paper's section 5."""
     precision = posterior.shape / posterior.rate
     peak = (jnp.log(precision) - LOG_2PI).sum(1) / 2
-    return lax.map(lambda row: peak - (precision * (row[None] - posterior.centre) ** 2).sum(1) / 2, x)
+    return lax.map(
+        lambda row: peak - (precision * (row[None] - posterior.centre) ** 2).sum(1) / 2, x
+    )
 
 
 def log_predictive(
@@ -95,7 +97,9 @@ def log_joint(state: State, stats: ClassStats, prior: Prior) -> Float[Array, ""]
     parents, size = take(groups, state.parent), membership(state).sum(1)
 
     squares = stats.scatter + count * prior.variance_floor
-    rows = count * log_normal(stats.mean - state.mean, state.precision) - state.precision * squares / 2
+    rows = (
+        count * log_normal(stats.mean - state.mean, state.precision) - state.precision * squares / 2
+    )
     level1 = log_normal(state.mean - parents.mean, hyper.nu * state.precision)
     level1 += log_gamma_of_log(state.precision / parents.precision, parents.alpha)
     level1 -= jnp.log(state.precision)

@@ -53,17 +53,21 @@ def init(
     # The classes' spread is divided evenly between the two levels, whatever the tree.
     spread = jnp.mean(stats.mean**2, where=present[:, None]) + 1e-3
     relative = jnp.mean(precision * stats.mean**2, where=present[:, None]) + 1e-3
-    per_feature = isinstance(prior.alpha, Exponential)
     hyper = Hyper(
         nu=_start(prior.nu, 2 / relative),
         tau0=_start(prior.tau0, 2 / spread),
         a0=_start(prior.a0, _STARTING_SHAPE),
         scale=_start(prior.scale, 1 / (pooled + prior.variance_floor)),
-        alpha0=_start(prior.alpha.rate if per_feature else 1.0, 1 / _STARTING_SHAPE),
+        alpha0=_start(
+            prior.alpha.rate if isinstance(prior.alpha, Exponential) else 1.0, 1 / _STARTING_SHAPE
+        ),
         concentration=_start(prior.concentration, 1.0),
     )
     empty = jnp.zeros((slots, features))
-    alpha = empty + 1 / hyper.alpha0 if per_feature else _start(prior.alpha, _STARTING_SHAPE)
+    if isinstance(prior.alpha, Exponential):
+        alpha = empty + 1 / hyper.alpha0
+    else:
+        alpha = _start(prior.alpha, _STARTING_SHAPE)
     parent = jnp.where(present, parent, ABSENT)
     state = State(parent, stats.mean, precision, Groups(empty, empty, alpha), hyper)
 

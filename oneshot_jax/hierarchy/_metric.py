@@ -6,7 +6,7 @@ the same in every other direction. A class's score averages its log predictive d
 components at three levels, so it is a product of row features and class coefficients.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,9 @@ from ._special import matmul
 
 # A component's level. The last component is pooled; it also stands for a group not yet seen.
 UNUSED, GROUP, CLASS, POOLED = -1, 0, 1, 2
+
+# A number on the host, or a tracer during calibration.
+Scalar: TypeAlias = Any
 
 
 class Metric(NamedTuple):
@@ -41,28 +44,28 @@ class Metric(NamedTuple):
 class Constants(NamedTuple):
     """What calibration learns. Shares are logits, and factors are logarithms."""
 
-    group_share: Array
+    group_share: Scalar
     """Of the variance of class means, the share that lies between super-categories."""
-    within_trust: Array
+    within_trust: Scalar
     """The measured share of the within-class covariance; the rest is isotropic."""
-    between_trust: Array
+    between_trust: Scalar
     """The same for the covariance of class means."""
-    signal: Array
-    softening: Array
+    signal: Scalar
+    softening: Scalar
     """Divides log densities where they weigh components, since features are not independent."""
-    group_weight: Array
-    class_weight: Array
+    group_weight: Scalar
+    class_weight: Scalar
     """The two finer levels' log weights, against the pooled level."""
-    scale: Array
-    few_scale: Array
-    few_offset: Array
+    scale: Scalar
+    few_scale: Scalar
+    few_offset: Scalar
     """Both apply in proportion to 1 / rows."""
-    late_scale: Array
-    late_offset: Array
+    late_scale: Scalar
+    late_offset: Scalar
     """Both apply to a class that had no part in the metric."""
-    novelty_scale: Array
-    novelty_offset: Array
-    novelty_few_offset: Array
+    novelty_scale: Scalar
+    novelty_offset: Scalar
+    novelty_few_offset: Scalar
 
 
 class Classes(NamedTuple):
@@ -118,7 +121,9 @@ def along_axes(metric: Metric, x: Array) -> Float[Array, "rows components rank"]
 def _log_density(parts: _Components, x: Array, along: Array, variance: Array) -> Array:
     """Of each row about each centre. `variance` is (rows or 1, components, rank + 1)."""
     squares = (along - parts.centre_along[None]) ** 2
-    distance = (x**2).sum(1)[:, None] - 2 * matmul(x, parts.centre.T) + (parts.centre**2).sum(1)[None]
+    distance = (
+        (x**2).sum(1)[:, None] - 2 * matmul(x, parts.centre.T) + (parts.centre**2).sum(1)[None]
+    )
     extra = 1 / variance[..., :-1] - 1 / variance[..., -1:]
     volume = matmul(jnp.log(variance), parts.directions)
     return -((squares * extra).sum(2) + distance / variance[..., -1] + volume) / 2
@@ -175,12 +180,16 @@ def class_coefficients(metric: Metric, constants: Constants, classes: Classes) -
     gap = along - parts.centre_along[None]
     right, wrong = (parts.centre_along[None] + g * gap for g in (gain[..., :-1], gain[..., -1:]))
     pull_right, pull_wrong = precision[..., :-1] * right, precision[..., -1:] * wrong
-    linear += jnp.einsum("ckr,krd->cd", pull_right - pull_wrong, metric.axes, precision=lax.Precision.HIGHEST)
+    linear += jnp.einsum(
+        "ckr,krd->cd", pull_right - pull_wrong, metric.axes, precision=lax.Precision.HIGHEST
+    )
     constant = square.sum(1) + (pull_right * right - pull_wrong * wrong).sum((1, 2)) + volume
     quadratic = (precision[..., :-1] - precision[..., -1:]).reshape(len(mean), -1)
 
     few = 1 / classes.size
-    scale = jnp.exp(constants.scale + constants.few_scale * few + constants.late_scale * classes.late)
+    scale = jnp.exp(
+        constants.scale + constants.few_scale * few + constants.late_scale * classes.late
+    )
     offset = constants.few_offset * few + constants.late_offset * classes.late
     scalars = jnp.stack([-rest.sum(1) / 2, -jnp.ones_like(few), offset / scale - constant / 2], 1)
     return tuple(scale[:, None] * part for part in (-quadratic / 2, linear, scalars))
@@ -199,7 +208,9 @@ def row_features(metric: Metric, constants: Constants, x: Array) -> tuple[Array,
 
 
 @jax.jit
-def log_odds(features: tuple[Array, ...], coefficients: tuple[Array, ...]) -> Float[Array, "rows classes"]:
+def log_odds(
+    features: tuple[Array, ...], coefficients: tuple[Array, ...]
+) -> Float[Array, "rows classes"]:
     """The calibrated log odds of each class against one not yet seen."""
     squares, linear, scalars = (matmul(f, c.T) for f, c in zip(features, coefficients, strict=True))
     return squares + linear + scalars

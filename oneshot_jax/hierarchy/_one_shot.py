@@ -35,12 +35,16 @@ def freeze(state: State, floor: ArrayLike, num_groups: int) -> Inheritance:
     widened = Groups(jnp.zeros(()), hyper.scale, 1 / (1 / alpha + 1 / hyper.a0))
     rows = (jnp.broadcast_to(value, groups.mean.shape) for value in groups)
     groups = Groups(*(old.at[-1].set(new) for old, new in zip(rows, widened, strict=True)))
-    nu = jnp.full_like(groups.mean, hyper.nu).at[-1].set(1 / (1 / hyper.nu + hyper.scale / hyper.tau0))
+    nu = (
+        jnp.full_like(groups.mean, hyper.nu)
+        .at[-1]
+        .set(1 / (1 / hyper.nu + hyper.scale / hyper.tau0))
+    )
     seats = jnp.append(membership(state).sum(1)[:num_groups], hyper.concentration)
     return Inheritance(groups, nu, jnp.log(seats / seats.sum()), jnp.asarray(floor, float))
 
 
-def posterior(frozen: Inheritance, stats: ClassStats, parent: Array) -> NormalGamma:
+def posterior(frozen: Inheritance, stats: ClassStats, parent: ArrayLike) -> NormalGamma:
     """Level 1 of each class, given its rows and its super-category."""
     parents = take(frozen.groups, parent)
     return class_posterior(stats, parents, frozen.nu[parent], frozen.variance_floor)
@@ -48,17 +52,22 @@ def posterior(frozen: Inheritance, stats: ClassStats, parent: Array) -> NormalGa
 
 @jax.jit
 def most_probable_parent(frozen: Inheritance, stats: ClassStats) -> Int[Array, " classes"]:
-    """Each class's best super-category with level 1 integrated out, as in the paper's footnote 3."""
+    """Each class's best super-category, with level 1 integrated out: the paper's footnote 3."""
     half_count = jnp.maximum(stats.count, 1)[:, None] / 2
     # Dividing by this changes every group's score alike, and keeps the logarithms small.
     reference = 1 + stats.scatter / 2
 
     def score(k: Array) -> Array:
-        alpha, prior_rate = frozen.groups.alpha[k][None], (frozen.groups.alpha / frozen.groups.precision)[k][None]
+        alpha, prior_rate = (
+            frozen.groups.alpha[k][None],
+            (frozen.groups.alpha / frozen.groups.precision)[k][None],
+        )
         _, strength, _, rate = posterior(frozen, stats, k[None])
         terms = jnp.log(frozen.nu[k][None] / strength) / 2 - half_count * jnp.log(rate / reference)
         terms -= alpha * log1p((rate - prior_rate) / prior_rate)
-        return frozen.log_share[k] + row_sums(terms) - sum_log_beta(alpha, half_count, rate.shape[1])
+        return (
+            frozen.log_share[k] + row_sums(terms) - sum_log_beta(alpha, half_count, rate.shape[1])
+        )
 
     return lax.map(score, jnp.arange(len(frozen.log_share))).argmax(0)
 

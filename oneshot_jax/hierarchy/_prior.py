@@ -1,15 +1,17 @@
 """The priors: which constants of the hierarchy are fixed, and which are learned."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from jaxtyping import ArrayLike
+from jaxtyping import Array
+
+Number: TypeAlias = float | Array
 
 
 class Gamma(NamedTuple):
     """Marks a quantity of a `Prior` as learned, with a Gamma(shape, rate) prior."""
 
-    shape: ArrayLike = 1.0
-    rate: ArrayLike = 1.0
+    shape: Number = 1.0
+    rate: Number = 1.0
 
 
 class Exponential(NamedTuple):
@@ -18,7 +20,7 @@ class Exponential(NamedTuple):
     The rate is the paper's alpha0: a number, or a `Gamma` to learn it.
     """
 
-    rate: Gamma | ArrayLike = Gamma()
+    rate: Gamma | Number = Gamma()
 
 
 class Prior(NamedTuple):
@@ -61,13 +63,13 @@ class Prior(NamedTuple):
     (0.1, 1.0)
     """
 
-    nu: Gamma | ArrayLike = Gamma()
-    tau0: Gamma | ArrayLike = Gamma()
-    a0: Gamma | ArrayLike = Gamma(1.0, 0.01)
-    scale: Gamma | ArrayLike = Gamma(1.0, 0.1)
-    alpha: Gamma | Exponential | ArrayLike = Gamma(1.0, 0.01)
-    concentration: Gamma | ArrayLike = Gamma()
-    variance_floor: ArrayLike = 0.25
+    nu: Gamma | Number = Gamma()
+    tau0: Gamma | Number = Gamma()
+    a0: Gamma | Number = Gamma(1.0, 0.01)
+    scale: Gamma | Number = Gamma(1.0, 0.1)
+    alpha: Gamma | Exponential | Number = Gamma(1.0, 0.01)
+    concentration: Gamma | Number = Gamma()
+    variance_floor: Number = 0.25
 
     @classmethod
     def paper(cls) -> "Prior":

@@ -32,7 +32,9 @@ class Members(NamedTuple):
     def row(self, position: Array) -> Evidence:
         return Evidence(*(value[self.order[position]][None] for value in self.evidence))
 
-    def log_marginals(self, groups: Groups, hyper: Hyper, pairs: Int[Array, "2 2"]) -> Float[Array, "classes 2"]:
+    def log_marginals(
+        self, groups: Groups, hyper: Hyper, pairs: Int[Array, "2 2"]
+    ) -> Float[Array, "classes 2"]:
         """Each member's `log_marginal` under its side's pair of groups; zero for other classes."""
         given = hypotheses(groups, hyper)
 
@@ -100,7 +102,7 @@ def refine(
     """Move the estimate toward the mode, matching the posterior's slope and curvature."""
 
     def step(_: int, estimate: Estimate) -> Estimate:
-        _, precision, alpha = estimate.centre
+        precision, alpha = estimate.centre.precision, estimate.centre.alpha
         sides = [_side_sums(estimate, members, side, fit_alpha) for side in (0, 1)]
         sums = [jnp.stack([a[0], b[0], a[1] + b[1]]) for a, b in zip(*sides, strict=True)]
         pull = hyper.a0 * hyper.scale[None] / precision
@@ -117,7 +119,9 @@ def refine(
     return lax.fori_loop(0, steps, step, estimate)
 
 
-def _gamma_like(key: PRNGKeyArray, shape: Array, current: Array, keep: Array) -> tuple[Array, Array]:
+def _gamma_like(
+    key: PRNGKeyArray, shape: Array, current: Array, keep: Array
+) -> tuple[Array, Array]:
     """A ratio that is close to Gamma with mean one, or `current`; and its logarithm's density.
 
     It is Wilson and Hilferty's cube of a Gaussian, bent near zero to stay positive. Unlike a true

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, PRNGKeyArray, UInt32
+from jaxtyping import Array, PRNGKeyArray, UInt32
 
 from ._special import log1p
 
@@ -37,9 +37,7 @@ def threefry(
     return low, high
 
 
-def _uniform_pair(
-    key: PRNGKeyArray, like: Array, stream: int | Array = 0
-) -> tuple[Array, Array]:
+def _uniform_pair(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> tuple[Array, Array]:
     """Two independent arrays, uniform strictly inside (0, 1). Streams are independent too."""
     counter = lax.iota(jnp.uint32, like.size).reshape(like.shape)
     words = threefry(jax.random.key_data(key)[-2:], counter, jnp.asarray(stream, jnp.uint32))
@@ -124,5 +122,6 @@ def slice_log_ratio(key: PRNGKeyArray, log_ratio: Callable[[Array], Array]) -> A
         return stream + 1, low, high, jnp.where(found, step, 0), found
 
     low = -_SLICE_WIDTH * position
+    start: tuple[Array, ...]
     start = (jnp.uint32(1), low, low + _SLICE_WIDTH, jnp.zeros_like(low), jnp.array(False))
     return lax.while_loop(lambda c: ~c[-1] & (c[0] < _SLICE_TRIES), shrink, start)[3]

@@ -19,7 +19,9 @@ def _gumbel(key: PRNGKeyArray, like: Array) -> Array:
     return -jnp.log(-jnp.log(_random.uniform(key, like)))
 
 
-def _for_slots(score: Callable[[Array], Array], used: Array, shape: tuple[int, ...], cost: int) -> Array:
+def _for_slots(
+    score: Callable[[Array], Array], used: Array, shape: tuple[int, ...], cost: int
+) -> Array:
     """`score(slots)` for the slots in use, and minus infinity for the rest, which cost nothing.
 
     A slot's score has `shape` and reads `cost` numbers. Cheap slots go in blocks.
@@ -37,7 +39,13 @@ def _for_slots(score: Callable[[Array], Array], used: Array, shape: tuple[int, .
 
 
 def _log_join(
-    hyper: Hyper, mean: Array, precision: Array, size: Array, total: Array, weighted: Array, alpha: Array
+    hyper: Hyper,
+    mean: Array,
+    precision: Array,
+    size: Array,
+    total: Array,
+    weighted: Array,
+    alpha: Array,
 ) -> Float[Array, " slots"]:
     """log p(a class's level 1 | level 1 of each slot's members), less what all slots share.
 
@@ -51,7 +59,9 @@ def _log_join(
     shape = hyper.a0 + size[:, None] * alpha
     odds = precision / (hyper.a0 / alpha * hyper.scale[None] + total)
     beta_prime = alpha * jnp.log(odds) - (shape + alpha) * log1p(odds)
-    return row_sums(beta_prime - (jnp.log(variance) + squares) / 2) - sum_log_beta(shape, alpha, odds.shape[1])
+    return row_sums(beta_prime - (jnp.log(variance) + squares) / 2) - sum_log_beta(
+        shape, alpha, odds.shape[1]
+    )
 
 
 def reassign_given_classes(key: PRNGKeyArray, state: State) -> tuple[State, Bool[Array, ""]]:

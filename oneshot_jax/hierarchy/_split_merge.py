@@ -28,7 +28,9 @@ def num_attempts(classes: int) -> int:
     return min(max(math.ceil(classes / 12), 2), 16)
 
 
-def _anchors(key: PRNGKeyArray, means: Array, lengths: Array, present: Array) -> tuple[Array, Array]:
+def _anchors(
+    key: PRNGKeyArray, means: Array, lengths: Array, present: Array
+) -> tuple[Array, Array]:
     """Any class, and its r-th nearest with a chance that falls as 1 / r. The tree plays no part."""
     first_draw, second_draw = _random.uniform(key, jnp.zeros(2))
     first = jnp.argmax(jnp.cumsum(present) > first_draw * present.sum())
@@ -44,7 +46,12 @@ def _members(evidence: Evidence, side: Array, involved: Array) -> Members:
 
 
 def _allocate(
-    key: PRNGKeyArray, state: State, evidence: Evidence, involved: Array, first: Array, second: Array
+    key: PRNGKeyArray,
+    state: State,
+    evidence: Evidence,
+    involved: Array,
+    first: Array,
+    second: Array,
 ) -> tuple[Array, Array]:
     """Which classes go with the first anchor, and the log probability of proposing that.
 
@@ -60,7 +67,9 @@ def _allocate(
     log_odds = jnp.clip(fit[:, 0] - fit[:, 1], -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
 
     draws = _random.uniform(key, jnp.zeros(len(classes) + 1))
-    drawn = (classes == first) | (free & (draws[-1] < 0.5) & (draws[:-1] < jax.nn.sigmoid(log_odds)))
+    drawn = (classes == first) | (
+        free & (draws[-1] < 0.5) & (draws[:-1] < jax.nn.sigmoid(log_odds))
+    )
     split = state.parent[first] == state.parent[second]
     side = jnp.where(split, drawn, state.parent == state.parent[first])
 
@@ -69,7 +78,9 @@ def _allocate(
     return side, jnp.logaddexp(by_fit, alone) - math.log(2)
 
 
-def _attempt(key: PRNGKeyArray, state: State, evidence: Evidence, lengths: Array) -> tuple[State, Array, Array]:
+def _attempt(
+    key: PRNGKeyArray, state: State, evidence: Evidence, lengths: Array
+) -> tuple[State, Array, Array]:
     anchor_key, side_key, proposal_key, accept_key = jax.random.split(key, 4)
     parent, hyper = state.parent, state.hyper
     first, second = _anchors(anchor_key, evidence.mean, lengths, parent >= 0)
@@ -119,10 +130,9 @@ def split_merge(
     """A sweep's attempts. Returns the classes whose level 1 is stale, and whether slots ran out."""
     lengths = row_sums(evidence.mean**2)
 
-    def attempt(state: State, key: PRNGKeyArray) -> tuple[State, tuple[Array, Array]]:
-        state, touched, overflow = _attempt(key, state, evidence, lengths)
-        return state, (touched, overflow)
+    def attempt(carry: tuple[State, Array, Array], key: PRNGKeyArray) -> tuple[tuple, None]:
+        state, touched, overflow = _attempt(key, carry[0], evidence, lengths)
+        return (state, carry[1] | touched, carry[2] | overflow), None
 
-    keys = jax.random.split(key, num_attempts(len(state.parent)))
-    state, (touched, overflow) = lax.scan(attempt, state, keys)
-    return state, touched.any(0), overflow.any()
+    start = state, jnp.zeros(len(state.parent), bool), jnp.array(False)
+    return lax.scan(attempt, start, jax.random.split(key, num_attempts(len(state.parent))))[0]

@@ -12,7 +12,7 @@ ABSENT = -1
 class ClassStats(NamedTuple):
     """All that the model needs of the rows. A class with a count of zero is padding."""
 
-    count: Float[Array, " classes"]
+    count: Float[Array, " classes"]  # type: ignore[assignment]  # hides tuple.count
     mean: Float[Array, "classes features"]
     scatter: Float[Array, "classes features"]
     """The sum of squared differences from the class's mean."""
@@ -89,7 +89,7 @@ def membership(state: State) -> Float[Array, "slots classes"]:
     return jax.nn.one_hot(state.parent, len(state.groups.mean), axis=0, dtype=state.mean.dtype)
 
 
-def take(groups: Groups, index: Array) -> Groups:
+def take(groups: Groups, index: ArrayLike) -> Groups:
     """The rows `index` of level 2. A shared alpha has no rows, and is passed on."""
     return Groups(*(value[index] if value.ndim else value for value in groups))
 

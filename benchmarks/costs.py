@@ -1,0 +1,69 @@
+"""The classifier's time and memory. Each measure of a cold start or a peak has its own process.
+
+python -m benchmarks.costs
+"""
+
+import copy
+import subprocess
+import sys
+import time
+import tracemalloc
+
+import numpy as np
+
+from benchmarks import data
+from benchmarks.timing import median_seconds, peak_gigabytes
+from oneshot_jax import OneShotClassifier
+
+
+def cold_fit() -> None:
+    OneShotClassifier().fit(*data.embeddings("banking77_minilm"))
+
+
+def wide_fit() -> None:
+    rng, y = np.random.default_rng(0), np.arange(600) % 24
+    centres = rng.normal(size=(4, 46_875))[np.arange(24) % 4] + rng.normal(size=(24, 46_875))
+    x = centres[y] + 3 * rng.normal(size=(600, 46_875))
+    OneShotClassifier().fit(x, y).predict(x)
+
+
+def adding_and_predicting() -> None:
+    yardstick = data.yardstick()
+    task = yardstick.split(*yardstick.load("banking77_minilm"), seed=0)
+    model = OneShotClassifier().fit(task.x, task.y)
+    task = task._replace(x_new=task.x_new[:1], y_new=task.y_new[:1])
+    x, y, _ = yardstick.centred(task)
+    seconds = median_seconds(
+        {
+            "add": lambda: copy.copy(model).partial_fit(task.x_new, task.y_new),
+            "refit": lambda: yardstick.logistic_regression(class_weight="balanced").fit(x, y),
+        },
+        repeats=15,
+    )
+    add, refit = 1000 * seconds["add"], 1000 * seconds["refit"]
+    print(f"Adding a class {add:.2f} ms, logistic regression {refit:.0f} ms: {refit / add:.0f} x")
+
+    model.predict(task.x_test)
+    for rows in (2_000, 200_000):
+        batch = np.resize(task.x_test, (rows, task.x.shape[1]))
+        tracemalloc.start()
+        output = model.predict_proba(batch)
+        extra = tracemalloc.get_traced_memory()[1] - output.nbytes
+        tracemalloc.stop()
+        print(f"Predicting {rows:,} rows: {extra / 1e6:.0f} MB of NumPy arrays beyond the output")
+
+
+def main() -> None:
+    if len(sys.argv) > 1:
+        {"cold_fit": cold_fit, "wide_fit": wide_fit}[sys.argv[1]]()
+        print(f"{sys.argv[1]}: {peak_gigabytes():.2f} GB at peak, ", end="")
+        return
+    for name in ("cold_fit", "wide_fit"):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "benchmarks.costs", name], check=True)
+        print(f"{time.perf_counter() - start:.0f} s with imports and compilation", flush=True)
+    adding_and_predicting()
+
+
+if __name__ == "__main__":
+    main()

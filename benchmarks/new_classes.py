@@ -1,0 +1,67 @@
+"""New classes arrive in a classifier that is in use: the default beside its peers.
+
+python -m benchmarks.new_classes [SET ...]
+"""
+
+import copy
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks import data
+from oneshot_jax import OneShotClassifier
+
+EXAMPLES = (1, 2, 5, 50)
+
+
+def calibration_error(probability: np.ndarray, happened: np.ndarray) -> float:
+    """Expected calibration error over ten bins of equal width."""
+    bins = np.digitize(probability, np.arange(1, 10) / 10)
+    return float(np.abs(np.bincount(bins, probability - happened)).sum() / len(bins))
+
+
+def novelty_error(model: OneShotClassifier, task: Any) -> float:
+    unseen = ~np.isin(task.y_test, model.classes_)
+    probability = model.set_params(novelty_prior=unseen.mean()).novelty_proba(task.x_test)
+    return calibration_error(probability, unseen)
+
+
+def our_figures(x: np.ndarray, y: np.ndarray, seed: int) -> list[dict[str, Any]]:
+    """A row for each number of examples. A class gives at most two thirds of its rows."""
+    yardstick, rows = data.yardstick(), []
+    task = yardstick.split(x, y, seed)
+    fitted = OneShotClassifier().fit(task.x, task.y)
+    before = novelty_error(fitted, task)
+    for examples in EXAMPLES:
+        task = yardstick.split(x, y, seed, examples)
+        # Examples past the first two thirds would be test rows.
+        tested = {row.tobytes() for row in task.x_test}
+        keep = [examples < 50 or row.tobytes() not in tested for row in task.x_new]
+        model = copy.copy(fitted).partial_fit(task.x_new[keep], task.y_new[keep])
+        figures = yardstick.figures(
+            task, model.predict_log_proba(task.x_test), model.novelty_score(task.x_test)
+        )
+        errors = {"novelty_ece_before": before, "novelty_ece": novelty_error(model, task)}
+        rows.append({"method": f"ours, {examples} examples", **figures, **errors})
+    return rows
+
+
+def main() -> None:
+    yardstick = data.yardstick()
+    for name in sys.argv[1:] or yardstick.SETS:
+        (x, y), rows = yardstick.load(name), []
+        for seed in yardstick.SEEDS:
+            task = yardstick.split(x, y, seed)
+            rows += [
+                {"method": peer.__name__, **yardstick.figures(task, *peer(task))}
+                for peer in yardstick.PEERS
+            ]
+            rows += our_figures(x, y, seed)
+        means = pd.DataFrame(rows).groupby("method", sort=False).mean()
+        print(name, means.to_string(float_format="%.3f", na_rep=""), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

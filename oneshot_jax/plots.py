@@ -1,0 +1,117 @@
+"""Pictures of a fitted classifier. Each function draws on the Axes given, or on a new figure."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from sklearn.utils import check_consistent_length
+
+from ._labels import as_labels, check_known
+from .classifier import OneShotClassifier
+
+__all__ = ["class_images", "reliability", "tree"]
+
+_FITTED, _ADDED = "#333333", "#0072B2"
+
+
+def tree(model: OneShotClassifier, ax: Axes | None = None) -> Axes:
+    """The classes under their super-categories, with their rows; those added later are in blue."""
+    groups = model.super_categories_
+    counts = dict(zip(model.classes_.tolist(), model.class_count_, strict=True))
+    fitted = set(model._ledger.label[model._ledger.source >= 0].tolist())
+    names = list(dict.fromkeys(groups.values()))
+    if ax is None:
+        height = 0.4 + 0.21 * (len(groups) + len(names) / 2)
+        ax = pyplot.subplots(figsize=(7, max(height, 2)), layout="constrained")[1]
+
+    top, middles = 0.0, []
+    for name in names:
+        members = [label for label, group in groups.items() if group == name]
+        places = top + np.arange(len(members))
+        top, middle = places[-1] + 1.5, places.mean()
+        middles.append(middle)
+        ax.plot([0, 1.6], [middle, middle], [1.6, 1.6], places[[0, -1]], color="0.6")
+        ax.hlines(places, 1.6, 2, color="0.6")
+        title = name if isinstance(name, str) else f"group {name}"
+        ax.text(
+            0.8, middle, title, ha="center", va="center", backgroundcolor="white", parse_math=False
+        )
+        for label, place in zip(members, places, strict=True):
+            colour = _FITTED if label in fitted else _ADDED
+            text = f"{label}  ({counts[label]:,} row{'' if counts[label] == 1 else 's'})"
+            ax.text(2.05, place, text, va="center", color=colour, parse_math=False)
+    ax.vlines(0, middles[0], middles[-1], color="0.6")
+    ax.set(xlim=(-0.1, 5), ylim=(top - 0.5, -1))
+    ax.set_axis_off()
+    return ax
+
+
+def class_images(
+    model: OneShotClassifier,
+    label: Any,
+    shape: tuple[int, ...] | None = None,
+    ax: Sequence[Axes] | None = None,
+) -> Sequence[Axes]:
+    """A class's mean and its metric as images: Salakhutdinov et al. (2010), figure 2.
+
+    The metric is drawn as each feature's variance. White pixels vary most, and count least.
+
+    Parameters
+    ----------
+    label
+        The class. A merged class is drawn by its largest part.
+    shape
+        (height, width) or (height, width, 3) of the images whose pixels are the features. By
+        default they are taken to be square and grey.
+    ax
+        Two Axes, for the mean and for the variance.
+    """
+    check_known([label], model.classes_[model.class_count_ > 0])
+    features = model.n_features_in_
+    shape = (math.isqrt(features),) * 2 if shape is None else tuple(shape)
+    if math.prod(shape) != features or len(shape) < 2 or shape[2:] not in ((), (1,), (3,)):
+        raise ValueError(f"{features} features do not make an image of shape {shape}. Pass shape=.")
+    ledger = model._ledger
+    largest = np.argmax(ledger.moments.size * (ledger.label == label))
+    images = model._predictor.portrait(ledger.take(np.array([largest])))
+
+    panels = pyplot.subplots(1, 2, figsize=(5, 2.8), layout="constrained")[1] if ax is None else ax
+    for panel, name, image in zip(panels, ("mean", "variance"), images, strict=True):
+        spanned = (image - image.min()) / (np.ptp(image) or 1)
+        panel.imshow(spanned.reshape(shape), cmap="gray")
+        panel.set_title(f"{label}: {name}", parse_math=False)
+        panel.set_axis_off()
+    return panels
+
+
+def reliability(
+    model: OneShotClassifier, X: ArrayLike, y: ArrayLike, ax: Axes | None = None
+) -> Axes:
+    """How often the model is right, against how sure it is, on labelled rows that it has not seen.
+
+    Rows of unknown classes are left out. A marker's area follows its number of rows.
+    """
+    labels, probabilities = as_labels(y), model.predict_proba(X)
+    check_consistent_length(probabilities, labels)
+    known = np.isin(labels, model.classes_)
+    if not known.any():
+        raise ValueError("None of these labels is among the model's classes.")
+    confidence = probabilities.max(1)[known]
+    right = (model.classes_[probabilities.argmax(1)] == labels)[known]
+    bins = np.unique(np.minimum(confidence * 10, 9).astype(int), return_inverse=True)[1]
+    size = np.bincount(bins)
+    stated, observed = np.bincount(bins, confidence) / size, np.bincount(bins, right) / size
+
+    if ax is None:
+        ax = pyplot.subplots(figsize=(4.5, 4.5), layout="constrained")[1]
+    ax.plot([0, 1], [0, 1], "--", color="0.6")
+    ax.plot(stated, observed, color=_ADDED)
+    ax.scatter(stated, observed, 10 + 300 * size / size.max(), _ADDED, clip_on=False, zorder=3)
+    error = np.average(np.abs(stated - observed), weights=size)
+    ax.set(xlim=(0, 1.04), ylim=(0, 1.04), aspect=1, title=f"Calibration error {error:.3f}")
+    ax.set(xlabel="Probability of the predicted class", ylabel="Share predicted correctly")
+    return ax

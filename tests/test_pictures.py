@@ -1,0 +1,60 @@
+"""The plots and the demo."""
+
+import re
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from typer.testing import CliRunner
+
+from benchmarks.new_classes import calibration_error
+from oneshot_jax import plots
+from oneshot_jax.cli import app
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")
+
+
+def test_the_tree_shows_every_label_as_typed(model, digits):
+    model.relabel({d: rf"$\oops{d}$ [x]" for d in range(7)}).partial_fit(digits.x_pool[:1], ["new"])
+    ax = plots.tree(model)
+    ax.figure.canvas.draw()
+    texts = {text.get_text() for text in ax.texts}
+    assert {"new  (1 row)", rf"$\oops0$ [x]  ({model.class_count_[0]} rows)"} <= texts
+    assert len(texts) == 8 + len(set(model.super_categories_.values()))
+
+
+def test_class_images_resemble_the_classs_own_mean_and_variance(fitted, digits):
+    _, given = pyplot.subplots(1, 2)
+    assert plots.class_images(fitted, 4, ax=given) is given
+    fours = digits.x[digits.y == 4]
+    for ax, truth, least in zip(given, (fours.mean(0), fours.var(0)), (0.98, 0.9), strict=True):
+        assert np.corrcoef(ax.images[0].get_array().ravel(), truth)[0, 1] > least
+    with pytest.raises(ValueError, match="64 features do not make"):
+        plots.class_images(fitted, 4, shape=(3, 5))
+    with pytest.raises(ValueError, match="not among the classes"):
+        plots.class_images(fitted, 9)
+
+
+def test_the_reliability_diagram_states_the_calibration_error(fitted, digits):
+    x, y = digits.x_test[digits.y_test < 7], digits.y_test[digits.y_test < 7]
+    error = calibration_error(fitted.predict_proba(x).max(1), fitted.predict(x) == y)
+    assert f"{error:.3f}" in plots.reliability(fitted, digits.x_test, digits.y_test).get_title()
+
+
+def test_the_demo_beats_its_baseline_and_draws(tmp_path):
+    result = CliRunner().invoke(app, ["demo", "-o", str(tmp_path / "demo.png")])
+    assert result.exit_code == 0, result.output
+    ours, centroid = map(int, re.search(r"examples\D+(\d+)%\D+(\d+)%", result.output).groups())
+    assert ours > centroid
+    assert pyplot.imread(tmp_path / "demo.png").std() > 0
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--digit", "10"], ["-o", "absent/demo.png"], ["-o", "demo.txt"]]
+)
+def test_the_demo_refuses_a_wrong_option(arguments):
+    assert CliRunner().invoke(app, ["demo", *arguments]).exit_code == 2

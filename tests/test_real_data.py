@@ -1,0 +1,44 @@
+"""Quick forms of the benchmarks on real data."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks import cold_start, new_classes, one_example, trees
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_mnist_tree(real_data, seed):
+    groups = trees.as_text(trees.fitted_tree(*real_data.mnist("test", 150), seed)).split()
+    assert "479" in groups
+    assert any(set("358") <= set(group) for group in groups)
+
+
+def test_the_cifar_tree_resembles_the_superclasses(real_data):
+    tree = trees.fitted_tree(*real_data.embeddings("cifar100_dinov2"), 0)
+    assert adjusted_rand_score(real_data.cifar_superclasses(), tree) >= 0.45
+
+
+def test_the_paper_preset_reaches_the_papers_auroc(real_data):
+    assert one_example.mnist_auroc(0, examples=3, preset="paper") >= 0.85
+
+
+def test_the_default_beats_the_strongest_peer_and_is_calibrated(real_data):
+    yardstick, (x, y) = real_data.yardstick(), real_data.embeddings("banking77_minilm")
+    task = yardstick.split(x, y, 0)
+    peer, ours = (
+        yardstick.figures(task, *yardstick.whitened_tuned(task)),
+        new_classes.our_figures(x, y, 0),
+    )
+    assert ours[0]["log_loss"] < 0.88 * peer["log_loss"]
+    assert ours[0]["harmonic"] > peer["harmonic"] + 0.01
+    assert ours[0]["novelty_auroc"] > peer["novelty_auroc"] + 0.015
+    for figures in ours:
+        assert figures["ece"] <= 0.06
+        assert max(figures["novelty_ece_before"], figures["novelty_ece"]) <= 0.08
+    assert np.all(np.diff([figures["log_loss"] for figures in ours]) < 0)
+
+
+@pytest.mark.parametrize("sizes", cold_start.SIZES)
+def test_a_cold_start_matches_simpleshot(real_data, sizes):
+    assert cold_start.lead_over_simpleshot(*real_data.mnist("test", 150), sizes, 0) > -1
