@@ -17,6 +17,14 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _share_compiled_kernels(tmp_path_factory, worker_id):
+    """Compiling is most of the tests' time, so the workers of one run share the results."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder if worker_id == "master" else folder.parent
+    jax.config.update("jax_compilation_cache_dir", str(folder / "kernels"))
+
+
 @pytest.fixture
 def float64():
     before = jax.config.jax_enable_x64

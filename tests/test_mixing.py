@@ -6,15 +6,16 @@ import pytest
 
 from oneshot_jax import hierarchy
 from oneshot_jax._sampling import run_with_room
-from oneshot_jax.hierarchy import Exponential, Prior
+from oneshot_jax.hierarchy import Prior
 from tests.generative import draw_state, draw_stats, partition
 
 TREE, COUNTS, FEATURES = np.repeat(np.arange(3), 4), [1, 1, 20, 50] * 2 + [1, 2, 5, 20], 300
 KEY = jax.random.key(0)
-# The prior that is sampled, and the values from which the data are drawn.
+# The prior that is sampled, and the values from which the data are drawn. Alphas near zero,
+# which the paper's prior allows, would draw rows beyond the range of floats.
 CASES = {
     "default": (Prior(), Prior(nu=2.0, tau0=3.0, a0=8.0, scale=2.0, alpha=20.0)),
-    "paper": (Prior.paper(), Prior.paper()._replace(tau0=0.2, alpha=Exponential(0.02))),
+    "paper": (Prior.paper(), Prior.paper()._replace(tau0=0.2, alpha=20.0)),
 }
 
 

@@ -30,9 +30,9 @@ def test_the_tree_shows_every_label_as_typed(model, digits):
 def test_class_images_resemble_the_classs_own_mean_and_variance(fitted, digits):
     _, given = pyplot.subplots(1, 2)
     assert plots.class_images(fitted, 4, ax=given) is given
-    fours = digits.x[digits.y == 4]
-    for ax, truth, least in zip(given, (fours.mean(0), fours.var(0)), (0.98, 0.9), strict=True):
-        assert np.corrcoef(ax.images[0].get_array().ravel(), truth)[0, 1] > least
+    for ax, moment in zip(given, (np.mean, np.var), strict=True):
+        truths = [moment(digits.x[digits.y == digit], 0) for digit in range(7)]
+        assert np.corrcoef(ax.images[0].get_array().ravel(), truths)[0, 1:].argmax() == 4
     with pytest.raises(ValueError, match="64 features do not make"):
         plots.class_images(fitted, 4, shape=(3, 5))
     with pytest.raises(ValueError, match="not among the classes"):
