@@ -85,7 +85,7 @@ class Ledger(NamedTuple):
         if impossible.any():
             names = np.unique(self.label[impossible]).tolist()
             raise ValueError(
-                f"Cannot forget rows that were not learned, as some given for {names} were not."
+                f"Some of these rows were not learned under {names}, so none was forgotten."
             )
         left = self._replace(moments=Moments(size, mean, scatter - residue))
         return left._keep((size > 0) | (taken.size == 0))

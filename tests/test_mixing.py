@@ -53,3 +53,5 @@ def test_running_out_of_slots_is_reported_and_mended():
     assert partition(run_with_room(KEY, start, stats, prior, 100, True).parent) == partition(TREE)
     with pytest.raises(ValueError, match="already has 2 slots"):
         hierarchy.grow(start, 1)
+    with pytest.raises(ValueError, match="beyond the 2"):
+        hierarchy.init(KEY, stats, prior, TREE, slots=2)

@@ -47,6 +47,7 @@ class MetricPredictor(NamedTuple):
     ) -> "MetricPredictor":
         rng, taught = np.random.default_rng(seed), np.bincount(y) >= FEWEST_ROWS
         cold = taught.sum() < 2 or taught[y].sum() < _FEWEST_ROWS_TO_CALIBRATE
+        # With nothing to calibrate, every class may shape the groups that new ones are placed in.
         taught |= cold
         teachers, groups = np.flatnonzero(taught), parent.max() + 1
         group, own = np.where(taught, parent, -1), np.full(len(parent), -1)
@@ -91,7 +92,7 @@ class MetricPredictor(NamedTuple):
         parent = ledger.known_parents(self.parent)
         unplaced = parent == INFERRED
         if unplaced.any():
-            weights = self._weights(ledger.take(unplaced), 0)
+            weights, _ = self._weights(ledger.take(unplaced))
             parent[unplaced] = np.minimum(weights.argmax(1), self.parent.max() + 1)
         return parent
 
@@ -102,9 +103,8 @@ class MetricPredictor(NamedTuple):
 
         def score(rows: np.ndarray) -> np.ndarray:
             features = _metric.row_features(*frozen, rows)
-            return np.hstack([_metric.log_odds(features, block) for block in blocks])[
-                :, : len(ledger.label)
-            ]
+            scores = np.hstack([_metric.log_odds(features, block) for block in blocks])
+            return scores[:, : len(ledger.label)]
 
         return lambda rows: in_tiles(score, rows, row_tile(len(rows)))
 
@@ -117,17 +117,17 @@ class MetricPredictor(NamedTuple):
         """One part's mean and variances, taken back to the features as nearly as they can be."""
         back = np.linalg.pinv(self.embedding.transform) * self.length * self.scaling.unit
         within = np.asarray(_metric.within_variances(self.metric, self.constants))
-        weights = self._weights(part, 1)[0]
+        _, (weights,) = self._weights(part)
         variance = weights @ within[:, -1] * (back**2).sum(0)
         for weight, axes, along in zip(weights, np.asarray(self.metric.axes), within, strict=True):
             variance += weight * (along[:-1] - along[-1]) @ (axes @ back) ** 2
         return self.scaling.origin + part.moments.mean[0] @ back, variance
 
-    def _weights(self, ledger: Ledger, which: int) -> np.ndarray:
+    def _weights(self, ledger: Ledger) -> list[np.ndarray]:
+        """Each part's weights on the super-categories, and on all components."""
         weigh = functools.partial(_metric.class_weights, self.metric, self.constants)
-        return np.vstack([weigh(tile)[which] for tile in self._class_tiles(ledger)])[
-            : len(ledger.label)
-        ]
+        by_tile = map(weigh, self._class_tiles(ledger))
+        return [np.vstack(kind)[: len(ledger.label)] for kind in zip(*by_tile, strict=True)]
 
     def _class_tiles(self, ledger: Ledger) -> list[_metric.Classes]:
         taught = (ledger.source >= 0) & self.taught[ledger.source]

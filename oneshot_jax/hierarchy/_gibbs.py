@@ -4,6 +4,7 @@ import functools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
@@ -23,7 +24,6 @@ def _start(prior: Gamma | ArrayLike, guess: ArrayLike) -> Array:
     return guess if isinstance(prior, Gamma) else jnp.full_like(guess, prior)
 
 
-@functools.partial(jax.jit, static_argnames="slots")
 def init(
     key: PRNGKeyArray,
     stats: ClassStats,
@@ -41,9 +41,18 @@ def init(
         Room for super-categories; static under `jit`. The default, one for each class, cannot
         run out, but makes a sweep quadratic in the classes. With fewer, watch `Info.overflow`.
     """
-    (classes, features), present = stats.mean.shape, stats.count > 0
+    classes = len(stats.count)
     slots = classes if slots is None else slots
-    parent = jnp.zeros(classes, int) if parent is None else jnp.asarray(parent, int)
+    if parent is None:
+        parent = np.zeros(classes, int)
+    if not isinstance(parent, jax.core.Tracer) and np.max(np.asarray(parent)) >= slots:
+        raise ValueError(f"parent names a slot beyond the {slots} that there are.")
+    return _init(key, stats, prior, jnp.asarray(parent, int), slots)
+
+
+@functools.partial(jax.jit, static_argnames="slots")
+def _init(key: PRNGKeyArray, stats: ClassStats, prior: Prior, parent: Array, slots: int) -> State:
+    features, present = stats.mean.shape[1], stats.count > 0
 
     # One imagined row of variance one keeps this defined when no class has a second row.
     freedom = jnp.maximum(stats.count - 1, 0)[:, None]
