@@ -49,7 +49,6 @@ def main() -> None:
     for settings in (
         {"preset": "paper"},
         {"preset": "paper", "predictive": "plug_in"},
-        {"predictive": "student_t"},
         {},
     ):
         areas = [mnist_auroc(seed, **settings) for seed in range(3)]

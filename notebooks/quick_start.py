@@ -26,7 +26,9 @@ plots.tree(model)
 
 # %%
 plots.class_images(model, 8)
-print(f"Test images of an 8 that it gets right: {model.score(X_test[y_test == 8], y_test[y_test == 8]):.0%}")
+print(
+    f"Test images of an 8 that it gets right: {model.score(X_test[y_test == 8], y_test[y_test == 8]):.0%}"
+)
 
 # %% [markdown]
 # The 9s belong to no known class, and their novelty shows it.

@@ -83,6 +83,11 @@ def test_calibration_lowers_its_loss_and_moves_every_constant(digits, monkeypatc
 
     monkeypatch.setattr(_calibration, "calibrate", recording)
     OneShotClassifier().fit(digits.x, digits.y)
+    for trial in seen["trials"]:
+        # Every familiar class counts once, whatever its number of rows.
+        tested = trial.y >= 0
+        weights = np.bincount(trial.y[tested], trial.familiar_weight[tested], 7)
+        np.testing.assert_allclose(weights[trial.familiar[trial.familiar >= 0]], 1)
     start, loss = _calibration.default_constants(64), jax.jit(_calibration.trial_loss)
     before, after = (
         np.mean([loss(k, trial) for trial in seen["trials"]]) for k in (start, seen["constants"])

@@ -39,6 +39,11 @@ def test_the_default_beats_the_strongest_peer_and_is_calibrated(real_data):
     assert np.all(np.diff([figures["log_loss"] for figures in ours]) < 0)
 
 
+def test_many_small_classes_of_mixed_sizes_match_simpleshot(real_data):
+    x, y = real_data.embeddings("banking77_minilm")
+    assert cold_start.lead_over_simpleshot(x, y, (1, 2, 3), 0) > -1
+
+
 @pytest.mark.parametrize("sizes", cold_start.SIZES)
 def test_a_cold_start_matches_simpleshot(real_data, sizes):
     assert cold_start.lead_over_simpleshot(*real_data.mnist("test", 150), sizes, 0) > -1

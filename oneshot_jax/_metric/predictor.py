@@ -21,6 +21,13 @@ _CLASS_TILE = 64
 _FEWEST_ROWS_TO_CALIBRATE = 24
 
 
+def _too_few_to_calibrate(size: np.ndarray) -> bool:
+    teachers = size[size >= FEWEST_ROWS]
+    # Classes that can barely spare a test row say too little about how smaller ones compare.
+    all_small = size.min() < FEWEST_ROWS == size.max()
+    return bool(all_small or len(teachers) < 2 or teachers.sum() < _FEWEST_ROWS_TO_CALIBRATE)
+
+
 class MetricPredictor(NamedTuple):
     """Scores classes from their counts and embedded means."""
 
@@ -45,8 +52,8 @@ class MetricPredictor(NamedTuple):
     def fit(
         cls, scaling: Scaling, x: np.ndarray, y: np.ndarray, parent: np.ndarray, seed: int
     ) -> "MetricPredictor":
-        rng, taught = np.random.default_rng(seed), np.bincount(y) >= FEWEST_ROWS
-        cold = taught.sum() < 2 or taught[y].sum() < _FEWEST_ROWS_TO_CALIBRATE
+        rng, size = np.random.default_rng(seed), np.bincount(y)
+        taught, cold = size >= FEWEST_ROWS, _too_few_to_calibrate(size)
         # With nothing to calibrate, every class may shape the groups that new ones are placed in.
         taught |= cold
         teachers, groups = np.flatnonzero(taught), parent.max() + 1

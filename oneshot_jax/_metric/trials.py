@@ -13,7 +13,7 @@ from .embedding import Settings, Split, Whitening
 # These bound a trial's cost. The metric itself is measured on all of a fold's training rows.
 _MOST_FAMILIAR, _MOST_NEW, _MOST_ROWS, _MOST_ROWS_TO_CHOOSE = 96, 16, 768, 2048
 _MOST_FOLDS, _TEST_ROWS_IN_ALL = 12, 4000
-# Examples of a new class, by episode. A class gives at most half of its rows.
+# Examples of a new class, by episode. A large class gives at most half of its rows.
 _EXAMPLES = (1, 1, 1, 2, 5, 50)
 
 
@@ -36,14 +36,15 @@ def make_folds(
     # Two where they can be spared, so that a new class is seen to draw in an unseen one's rows.
     per_fold = max(2, -(-len(teachers) // count)) if len(teachers) >= 6 else int(len(teachers) >= 4)
     shuffled = rng.permutation(teachers)
-    order = np.lexsort((rng.random(len(y)), y))
-    row_fold = np.empty(len(y), int)
-    row_fold[order] = np.arange(len(y)) % count
+    size, rank = np.bincount(y), np.empty(len(y), int)
+    rank[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y))
+    # A class with fewer rows than folds reuses them, so that every fold tests every class.
+    period = np.minimum(size, count)[y]
 
     folds = []
     for fold in range(count):
         withheld, kept = np.split(np.roll(shuffled, fold * len(teachers) // count), [per_fold])
-        unseen = np.isin(y, withheld) | (np.isin(y, teachers) & (row_fold == fold))
+        unseen = np.isin(y, withheld) | (np.isin(y, teachers) & (rank % period == fold % period))
         familiar = np.sort(rng.permutation(kept)[:_MOST_FAMILIAR])
         new = rng.permutation(withheld)[:_MOST_NEW]
         old_rows, new_rows = (
@@ -69,6 +70,11 @@ def as_split(fold: Fold, x: np.ndarray, y: np.ndarray, rng: np.random.Generator)
         (fold.whitening.rotated(x[rows]), number[y[rows]]) for rows in (train[keep], fold.test)
     ]
     return Split(fold.whitening, *sides[0], *sides[1])
+
+
+def _balanced(tested: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Weights that count each class once; or a class's size would predict that it is the answer."""
+    return tested / np.maximum(np.bincount(y, tested), 1)[y]
 
 
 def make_trials(
@@ -101,8 +107,9 @@ def make_trials(
         is_new = np.repeat(np.isin(y[fold.test], fold.new)[:, None], len(episodes), 1)
         for position, label in enumerate(fold.new):
             rows = np.flatnonzero(y == label)
+            most = max(len(rows) // 2, min(len(rows) - 1, 5))
             for episode, wanted in enumerate(episodes):
-                examples = rng.choice(rows, min(wanted, len(rows) // 2), replace=False)
+                examples = rng.choice(rows, min(wanted, most), replace=False)
                 slot = most_familiar + episode * most_new + position
                 size[slot], mean[slot] = len(examples), embedding(x[examples]).mean(0)
                 is_new[np.isin(fold.test, examples), episode] = False
@@ -119,8 +126,8 @@ def make_trials(
             np.tile(filled(fold.new, most_new), (len(episodes), 1)),
             pad(embedding(x[fold.test]), most_rows),
             filled(y[fold.test], most_rows),
-            pad(np.isin(y[fold.test], fold.familiar), most_rows),
-            pad(is_new, most_rows),
+            pad(_balanced(np.isin(y[fold.test], fold.familiar), y[fold.test]), most_rows),
+            pad(np.transpose([_balanced(tested, y[fold.test]) for tested in is_new.T]), most_rows),
         ]
         return Trial._make(fields)
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.nn import logsumexp, softplus
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 
 from ._metric import Classes, Constants, Metric, class_coefficients, log_odds, row_features
 
@@ -35,9 +35,9 @@ class Trial(NamedTuple):
     """The labels of those classes; -1 is padding."""
     x: Float[Array, "rows features"]
     y: Int[Array, " rows"]
-    is_familiar: Bool[Array, " rows"]
-    is_new: Bool[Array, "rows episodes"]
-    """The row is of a withheld class, and is not one of the episode's examples."""
+    familiar_weight: Float[Array, " rows"]
+    new_weight: Float[Array, "rows episodes"]
+    """Positive for a row of a withheld class that is not one of the episode's examples."""
 
 
 def default_constants(features: int) -> Constants:
@@ -95,8 +95,8 @@ def novelty_log_odds(constants: Constants, known: Array) -> Array:
     return math.e**constants.novelty_scale * (constants.novelty_offset - known)
 
 
-def _mean(values: Array, where: Array) -> Array:
-    return jnp.where(where, values, 0).sum() / jnp.maximum(where.sum(), 1)
+def _mean(values: Array, weight: Array) -> Array:
+    return jnp.where(weight > 0, weight * values, 0).sum() / jnp.maximum(weight.sum(), 1)
 
 
 def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
@@ -112,11 +112,11 @@ def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
         old = logsumexp(old, 1, keepdims=True)
         return old, jnp.logaddexp(old, logsumexp(new.reshape(-1, *trial.new.shape), 2))
 
-    is_familiar = jnp.broadcast_to(trial.is_familiar[:, None], trial.is_new.shape)
+    familiar_weight = jnp.broadcast_to(trial.familiar_weight[:, None], trial.new_weight.shape)
 
     def over_known(values: Array) -> Array:
-        return (1 - _NEW_SHARE) * _mean(values, is_familiar) + _NEW_SHARE * _mean(
-            values, trial.is_new
+        return (1 - _NEW_SHARE) * _mean(values, familiar_weight) + _NEW_SHARE * _mean(
+            values, trial.new_weight
         )
 
     label_loss = over_known(by_episode(scores)[1] - by_episode(jnp.where(own, scores, _ABSENT))[1])
@@ -132,11 +132,11 @@ def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
             strict=True,
         )
     )
-    if_known = _mean(softplus(before), is_familiar[:, :1]) + 2 * over_known(softplus(after))
-    if_unseen = _mean(softplus(-before), trial.is_new[:, :1]) + 2 * _mean(
-        softplus(-lacking), trial.is_new
+    if_known = _mean(softplus(before), familiar_weight[:, :1]) + 2 * over_known(softplus(after))
+    if_unseen = _mean(softplus(-before), trial.new_weight[:, :1]) + 2 * _mean(
+        softplus(-lacking), trial.new_weight
     )
-    return label_loss + _NOVELTY_WEIGHT * trial.is_new.any() * (if_known + if_unseen) / 6
+    return label_loss + _NOVELTY_WEIGHT * trial.new_weight.any() * (if_known + if_unseen) / 6
 
 
 def _at(shift: Array | np.ndarray, start: Constants) -> Constants:
