@@ -26,9 +26,8 @@ plots.tree(model)
 
 # %%
 plots.class_images(model, 8)
-print(
-    f"Test images of an 8 that it gets right: {model.score(X_test[y_test == 8], y_test[y_test == 8]):.0%}"
-)
+eights = y_test == 8
+print(f"It recognises {model.score(X_test[eights], y_test[eights]):.0%} of the other 8s.")
 
 # %% [markdown]
 # The 9s belong to no known class, and their novelty shows it.
