@@ -114,7 +114,7 @@ def slice_log_ratio(key: PRNGKeyArray, log_ratio: Callable[[Array], Array]) -> A
     """
     height, position = _uniform_pair(key, jnp.zeros(()))
 
-    def shrink(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def shrink(carry: tuple[Array, ...]) -> tuple[Array, Array, Array, Array, Array]:
         stream, low, high, _, _ = carry
         step = low + (high - low) * _uniform_pair(key, low, stream)[0]
         found = log_ratio(step) > jnp.log(height)
@@ -122,6 +122,5 @@ def slice_log_ratio(key: PRNGKeyArray, log_ratio: Callable[[Array], Array]) -> A
         return stream + 1, low, high, jnp.where(found, step, 0), found
 
     low = -_SLICE_WIDTH * position
-    start: tuple[Array, ...]
     start = (jnp.uint32(1), low, low + _SLICE_WIDTH, jnp.zeros_like(low), jnp.array(False))
     return lax.while_loop(lambda c: ~c[-1] & (c[0] < _SLICE_TRIES), shrink, start)[3]
