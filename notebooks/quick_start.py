@@ -30,7 +30,8 @@ eights = y_test == 8
 print(f"It recognises {model.score(X_test[eights], y_test[eights]):.0%} of the other 8s.")
 
 # %% [markdown]
-# The 9s belong to no known class, and their novelty shows it.
+# The 9s belong to no known class, and look far more novel than the familiar digits. So do the 8s:
+# one example covers little of a class.
 
 # %%
 answers = model.explain(X_test)

@@ -25,4 +25,5 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
 def test_the_quick_start_shows_what_it_says():
     names = runpy.run_path(str(ROOT / "notebooks/quick_start.py"))
     pyplot.close("all")
-    assert names["answers"].groupby(names["y_test"])["novelty"].mean().idxmax() == 9
+    novelty = names["answers"].groupby(names["y_test"])["novelty"].mean().to_numpy()
+    assert novelty[8:].min() > 3 * novelty[:8].max()
