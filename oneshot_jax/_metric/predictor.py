@@ -84,7 +84,8 @@ class MetricPredictor(NamedTuple):
             scaling,
             embedding,
             metric,
-            constants,
+            # Arrays, as after loading: some NumPy releases round scalars differently.
+            jax.tree.map(np.asarray, constants),
             parent,
             taught,
             own,
