@@ -1,0 +1,120 @@
+"""Sparse counts of a node's values under its parents' values, for many families at once.
+
+A family is a child with a set of parents. A context is a combination of the parents' values, and a
+cell is a context with a value of the child. Only those that occur are held, so memory follows the
+rows. Counting is done on the host: its shapes depend on the data.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+GAP = -1
+_BATCH_CELLS = 1 << 17
+
+
+class Rows(NamedTuple):
+    """A table's distinct rows, column by column, and how often each occurs."""
+
+    codes: Int[np.ndarray, "columns rows"]
+    weight: Int[np.ndarray, " rows"]
+    sizes: Int[np.ndarray, " columns"]
+
+
+class Level(NamedTuple):
+    """The cells of some families under their first few parents, sorted by family and context."""
+
+    family: Int[np.ndarray, " cells"]
+    values: Int[np.ndarray, "members cells"]  # the parents', then the child's
+    count: Int[np.ndarray, " cells"]
+    context: Int[np.ndarray, " cells"]
+    source: Int[np.ndarray, " above"]  # where each cell of the level above was counted
+    first: Int[np.ndarray, " contexts"]  # each context's first cell
+    total: Int[np.ndarray, " contexts"]
+    variety: Int[np.ndarray, " contexts"]  # how many cells it has
+    whole: Bool[np.ndarray, " contexts"]  # whether none of its values is a gap
+
+
+def distinct(fields: Sequence[np.ndarray] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct tuples of `fields` in sorted order: each item's, and an item of each."""
+    items = len(fields[0])
+    key, bound = np.zeros(items, np.int64), 1
+    for field in fields:
+        radix = int(field.max(initial=0)) - GAP + 1
+        if bound * radix >= 1 << 62:
+            key, bound = _ranks(key, bound)
+        key *= radix
+        key += field
+        key -= GAP
+        bound *= radix
+    number, count = _ranks(key, bound)
+    member = np.empty(count, np.intp)
+    member[number] = np.arange(items)
+    return number, member
+
+
+def _ranks(key: np.ndarray, bound: int) -> tuple[np.ndarray, int]:
+    if bound > 16 * len(key):
+        keys, rank = np.unique(key, return_inverse=True)
+        return rank, len(keys)
+    # Few keys are possible, so marking them is quicker than sorting.
+    present = np.zeros(bound, bool)
+    present[key] = True
+    keys = np.flatnonzero(present)
+    rank = np.empty(bound, np.intp)
+    rank[keys] = np.arange(len(keys))
+    return rank[key], len(keys)
+
+
+def merged_rows(codes: Int[np.ndarray, "rows columns"], sizes: Sequence[int] | np.ndarray) -> Rows:
+    codes, sizes = np.asarray(codes), np.asarray(sizes)
+    if codes.ndim != 2 or codes.shape[1:] != sizes.shape or codes.dtype.kind not in "iu":
+        raise ValueError("codes must be integers, rows by columns, with one size for each column.")
+    if codes.size == 0 or (codes < GAP).any() or (codes >= sizes).any():
+        raise ValueError("codes needs a row, and each code must be -1 or below its column's size.")
+    by_column = codes.T.astype(np.int32)
+    number, member = distinct(by_column)
+    return Rows(np.ascontiguousarray(by_column[:, member]), np.bincount(number), sizes)
+
+
+def batches(rows: Rows, families: int) -> Iterator[slice]:
+    """Runs of families that are few enough to count together."""
+    size = max(1, _BATCH_CELLS // len(rows.weight))
+    return (slice(start, start + size) for start in range(0, families, size))
+
+
+def count_levels(
+    rows: Rows, child: int, parents: Int[np.ndarray, "families depth"], back_off: bool
+) -> list[Level]:
+    """The counts under all the parents, and with back-off under ever fewer, down to none.
+
+    Each lower level counts the distinct cells of the one above, as in Kneser-Ney smoothing. A row
+    whose child is a gap is left out. A gap among the parents makes a context that no query asks
+    for, and so its row informs only the levels that have dropped that parent.
+    """
+    observed = rows.codes[child] != GAP
+    members = np.column_stack([parents, np.full(len(parents), child)])
+    codes = rows.codes if observed.all() else rows.codes[:, observed]
+    family = np.repeat(np.arange(len(parents)), codes.shape[1])
+    values = codes[members.T].reshape(members.shape[1], -1)
+    levels = [_level(family, values, np.tile(rows.weight[observed], len(parents)))]
+    while back_off and len(levels[-1].values) > 1:
+        above = levels[-1]
+        levels.append(_level(above.family, np.delete(above.values, -2, axis=0), None))
+    return levels
+
+
+def _level(family: np.ndarray, values: np.ndarray, weight: np.ndarray | None) -> Level:
+    source, member = distinct([family, *values])
+    family, values = family[member], values.take(member, axis=1)
+    count = np.bincount(source, weight).astype(int)
+    opens = np.ones(len(family), bool)
+    opens[1:] = (family[1:] != family[:-1]) | (values[:-1, 1:] != values[:-1, :-1]).any(0)
+    first = np.flatnonzero(opens)
+    variety = np.diff(first, append=len(family))
+    context = np.repeat(np.arange(len(first)), variety)
+    whole = (values[:-1] != GAP).all(0)[first]
+    total = np.add.reduceat(count, first)
+    return Level(family, values, count, context, source, first, total, variety, whole)

@@ -1,0 +1,195 @@
+"""Families' conditional probability tables, held sparsely and read by compiled kernels."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+from scipy.special import softmax
+
+from ._counts import GAP, Level, Rows, batches, count_levels, distinct, merged_rows
+from ._likelihood import log_likelihoods
+from ._lookup import Lookup, build_lookup, find, multipliers
+from ._prior import Prior
+
+_LEAST_FAMILIES = 512
+
+
+class Tables(NamedTuple):
+    """The posterior predictive distributions of a list of families, followed by some padding.
+
+    A level with concentration a and discount d gives a value of count c, in a context of n rows and
+    t distinct values, the probability (c - d [c > 0] + (a + d t) p) / (a + n), where p comes from
+    the level before. Before the first, values are uniform. Each level averages over the posterior
+    of its own a and d, which is exact for the Dirichlet priors: they have one level.
+    """
+
+    members: Int[Array, "families members"]  # the child, its parents, then -1
+    depth: Int[Array, "levels families"]  # how many parents a level reads; -1 for no level
+    uniform: Float[Array, " families"]
+    concentration: Float[Array, "levels settings families"]
+    weight: Float[Array, "levels settings families"]
+    discount: Float[Array, "levels settings families"]  # times the weight
+    lookup: Lookup
+
+
+def count_tables(
+    codes: Int[np.ndarray, "rows columns"],
+    sizes: Sequence[int] | np.ndarray,
+    prior: Prior,
+    children: Int[np.ndarray, " families"],
+    parents: Int[np.ndarray, "families depth"],
+) -> Tables:
+    """Count the rows for some families, on the host.
+
+    Parameters
+    ----------
+    codes, sizes
+        As for `family_scores`, but a cell may be -1: a family uses the rows that have its cells.
+    children, parents
+        Each family's child, and its parents as in `Scores`.
+    """
+    rows, children, parents = merged_rows(codes, sizes), np.asarray(children), np.asarray(parents)
+    room = max(_LEAST_FAMILIES, 1 << (len(children) - 1).bit_length())
+    levels = parents.shape[1] + 1 if prior.back_off else 1
+    shape = (levels, max(len(prior.concentrations), len(prior.back_off)), room)
+    depth = np.full((levels, room), -1, np.int32)
+    concentration, (weight, discount) = np.ones(shape), np.zeros((2, *shape))
+    weight[:, 0] = 1
+
+    entries = [(np.zeros((2, 0), np.uint32), np.zeros((2, 0), np.float32))]
+    counts = (parents >= 0).sum(1)
+    kind, examples = distinct([children, counts])
+    for number, example in enumerate(examples):
+        alike, child, count = np.flatnonzero(kind == number), children[example], counts[example]
+        if (rows.codes[child] == GAP).all():
+            continue
+        for batch in batches(rows, len(alike)):
+            family = alike[batch]
+            counted = count_levels(rows, child, parents[family, :count], bool(prior.back_off))
+            mixtures = _mixtures(counted, len(family), rows, child, prior)
+            for index, (level, mixture) in enumerate(zip(counted[::-1], mixtures, strict=True)):
+                depth[index, family] = len(level.values) - 1
+                for target, part in zip((concentration, weight, discount), mixture, strict=True):
+                    target[index][: len(part), family] = part
+                entries += _entries(level, family, index)
+
+    members = np.full((room, parents.shape[1] + 1), -1, np.int32)
+    members[: len(children)] = np.column_stack([children, parents])
+    floats = (1 / rows.sizes[members[:, 0]], concentration, weight, discount)
+    keys, values = (np.concatenate(parts, axis=1) for parts in zip(*entries, strict=True))
+    del entries
+    return Tables(
+        jnp.asarray(members),
+        jnp.asarray(depth),
+        *(jnp.asarray(array, jnp.float32) for array in floats),  # type: ignore[call-arg]
+        build_lookup(keys, values),
+    )
+
+
+def log_predictive(tables: Tables, x: Int[Array, "rows columns"]) -> Float[Array, "rows families"]:
+    """Each family's log probability of its child's cell, given its parents' cells, in each row.
+
+    A row's log probability under a graph is the sum over that graph's families. Columns beyond the
+    families that `count_tables` was given are zero.
+
+    Examples
+    --------
+    >>> codes = np.array([[0, 0], [0, 0], [1, 1]])
+    >>> tables = count_tables(codes, [2, 2], Prior.standard(), np.array([1]), np.array([[0]]))
+    >>> jnp.exp(log_predictive(tables, jnp.array([[0, 0], [0, 1]])))[:, 0].round(2).tolist()
+    [0.75, 0.25]
+    """
+    family = jnp.arange(len(tables.members))
+    rows = jax.vmap(lambda row: along(tables, family, row[tables.members], 0 * family, None, 1))(x)
+    return jnp.where(tables.members[None, :, 0] >= 0, rows[..., 0], 0)
+
+
+@functools.partial(jax.jit, static_argnames="width")
+def along(
+    tables: Tables,
+    family: Int[Array, " items"],
+    values: Int[Array, "items members"],
+    member: Int[Array, " items"],
+    without: Int[Array, "items members"] | None,
+    width: int,
+) -> Float[Array, "items width"]:
+    """Each item's log probability, as the code of its `member` rises by 0 to `width` - 1.
+
+    `without` holds the cells of a row to leave out of the counts, or gaps.
+    """
+    depths = tables.depth[:, family]
+    position = jnp.arange(values.shape[1])[:, None]
+    rise = jnp.arange(width, dtype=jnp.uint32)[None, None]
+    words = multipliers(2 + values.shape[1])[..., None]
+
+    def keys(level: int, cell: bool, values: Array) -> tuple[Array, Array]:
+        read = (position <= depths[level][None]) & ((position > 0) | cell)
+        fields = jnp.where(read, values.T - GAP, 0).astype(jnp.uint32)
+        head = words[:, 0] * family.astype(jnp.uint32)[None] + words[:, 1] * _tag(level, cell)
+        stride = (read & (position == member[None])).astype(jnp.uint32)
+        key, step = ((words[:, 2:] * f[None]).sum(1, dtype=jnp.uint32) for f in (fields, stride))
+        return (head + key)[..., None], step[..., None] * rise
+
+    # The left-out row counted at a lower level only if it was alone in its cell above.
+    left_out = []
+    counted = None if without is None else without[:, :1] != GAP
+    for level in reversed(range(len(depths)) if without is not None else ()):
+        assert without is not None and counted is not None
+        context, cell = keys(level, False, without)[0], keys(level, True, without)[0]
+        count, present = find(tables.lookup, cell)[0], depths[level][:, None] >= 0
+        left_out.append((counted & (count > 0), context, cell, count == 1))
+        counted &= ~present | (count == 1)
+
+    probability = tables.uniform[family][:, None]
+    for level in range(len(depths)):
+        context, cell = (jnp.add(*keys(level, kind, values)) for kind in (False, True))
+        (total, variety), (count, _) = find(tables.lookup, context), find(tables.lookup, cell)
+        if left_out:
+            counted, own_context, own_cell, alone = left_out.pop()
+            shared = counted & (context == own_context).all(0)
+            total, variety = total - shared, variety - (shared & alone)
+            count -= counted & (cell == own_cell).all(0)
+        mixture = (t[level][:, family, None] for t in tables[3:6])
+        probability = sum(
+            (w * (count + a * probability) + d * (variety * probability - (count > 0)))
+            / (a + total)
+            for a, w, d in zip(*mixture, strict=True)
+        )
+    return jnp.log(jnp.maximum(probability, jnp.finfo(jnp.float32).tiny))
+
+
+def _tag(level: int, cell: bool) -> np.uint32:
+    return np.uint32(1 + 2 * level + cell)
+
+
+def _entries(level: Level, family: np.ndarray, index: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The keys and counts of a level's cells and of its contexts."""
+    words = multipliers(2 + len(level.values))
+    fields = (level.values - GAP).astype(np.uint32)
+    shared = words[:, :1] * family[level.family].astype(np.uint32) + words[:, 3:] @ fields[:-1]
+    cells = shared + words[:, 1:2] * _tag(index, True) + words[:, 2:3] * fields[-1]
+    contexts = shared[:, level.first] + words[:, 1:2] * _tag(index, False)
+    return [
+        (cells, np.array([level.count, 0 * level.count], np.float32)),
+        (contexts, np.array([level.total, level.variety], np.float32)),
+    ]
+
+
+def _mixtures(
+    levels: list[Level], families: int, rows: Rows, child: int, prior: Prior
+) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """From the root upwards: concentrations, their posterior weights, and weighted discounts."""
+    size = int(rows.sizes[child])
+    weight = softmax(log_likelihoods(levels, families, size, prior), axis=(1, 2, 3))
+    discount = weight * np.array(prior.discounts)[:, None]
+    concentration = np.array(prior.concentrations)[:, None] * (1 if prior.back_off else size)
+    top = (concentration, weight.sum((2, 3)).T, discount.sum((2, 3)).T)
+    if len(levels) == 1:
+        return [top]
+    root = (np.array([[size]]), np.ones((1, 1)), np.zeros((1, 1)))
+    middle = (np.array(prior.back_off)[:, None], weight.sum((1, 2)).T, discount.sum((1, 2)).T)
+    return [root, *[middle] * (len(levels) - 2), top]
