@@ -6,12 +6,27 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._loading import load
     from .classifier import OneShotClassifier, OutgrownFitWarning
+    from .table import UNSEEN, ColumnWarning, TableModel
 
-__all__ = ["OneShotClassifier", "OutgrownFitWarning", "load"]
+__all__ = [
+    "UNSEEN",
+    "ColumnWarning",
+    "OneShotClassifier",
+    "OutgrownFitWarning",
+    "TableModel",
+    "load",
+]
 
 # Imported on first use, so that the command's help does not wait for JAX and scikit-learn.
-_HOMES = {"OneShotClassifier": "classifier", "OutgrownFitWarning": "classifier", "load": "_loading"}
-_MODULES = ("hierarchy", "plots")
+_HOMES = {
+    "OneShotClassifier": "classifier",
+    "OutgrownFitWarning": "classifier",
+    "TableModel": "table",
+    "ColumnWarning": "table",
+    "UNSEEN": "table",
+    "load": "_loading",
+}
+_MODULES = ("bayesnet", "hierarchy", "plots")
 
 
 def __getattr__(name: str) -> Any:
