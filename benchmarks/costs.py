@@ -4,15 +4,13 @@ python -m benchmarks.costs
 """
 
 import copy
-import subprocess
 import sys
-import time
 import tracemalloc
 
 import numpy as np
 
 from benchmarks import data
-from benchmarks.timing import median_seconds, peak_gigabytes
+from benchmarks.timing import cold_seconds, median_seconds, peak_gigabytes
 from oneshot_jax import OneShotClassifier
 
 
@@ -59,9 +57,7 @@ def main() -> None:
         print(f"{sys.argv[1]}: {peak_gigabytes():.2f} GB at peak, ", end="")
         return
     for name in ("cold_fit", "wide_fit"):
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "benchmarks.costs", name], check=True)
-        print(f"{time.perf_counter() - start:.0f} s with imports and compilation", flush=True)
+        print(f"{cold_seconds('costs', name):.0f} s with imports and compilation", flush=True)
     adding_and_predicting()
 
 

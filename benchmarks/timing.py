@@ -2,6 +2,7 @@
 
 import resource
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -22,3 +23,10 @@ def peak_gigabytes() -> float:
     """The most memory that this process has held."""
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def cold_seconds(module: str, *arguments: str) -> float:
+    """The time of a benchmark in a process of its own, with imports and compilation."""
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *arguments], check=True)
+    return time.perf_counter() - start

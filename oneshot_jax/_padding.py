@@ -33,4 +33,4 @@ def tiles(rows: Any, tile: int) -> Iterator[Any]:
 def in_tiles(kernel: Callable[[Any], Any], rows: Any, tile: int, axis: int = 0) -> np.ndarray:
     """The kernel's results for all `tiles`, joined along `axis`, without those of the padding."""
     results = np.concatenate([kernel(block) for block in tiles(rows, tile)], axis)
-    return results.take(range(len(jax.tree.leaves(rows)[0])), axis)
+    return np.split(results, [len(jax.tree.leaves(rows)[0])], axis)[0]

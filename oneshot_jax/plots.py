@@ -1,4 +1,4 @@
-"""Pictures of a fitted classifier. Each function draws on the Axes given, or on a new figure."""
+"""Pictures of a fitted model. Each function draws on the Axes given, or on a new figure."""
 
 import math
 from collections.abc import Sequence
@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
 from ._labels import as_labels, check_known
+from ._table.layout import positions
 from .classifier import OneShotClassifier
+from .table import TableModel
 
-__all__ = ["class_images", "reliability", "tree"]
+__all__ = ["class_images", "graph", "reliability", "tree"]
 
 _FITTED, _ADDED = "#333333", "#0072B2"
 
@@ -114,4 +117,51 @@ def reliability(
     error = np.average(np.abs(stated - observed), weights=size)
     ax.set(xlim=(0, 1.04), ylim=(0, 1.04), aspect=1, title=f"Calibration error {error:.3f}")
     ax.set(xlabel="Probability of the predicted class", ylabel="Share predicted correctly")
+    return ax
+
+
+def graph(model: TableModel, ax: Axes | None = None, threshold: float = 0.5) -> Axes:
+    """Which columns depend on which: Maas and Kemp (2009), figure 2.
+
+    Two columns are joined if an edge between them has at least the probability `threshold`. The
+    line is dashed if the edge is probably near-deterministic, and has an arrow if one direction is
+    at least twice as probable as the other.
+    """
+    if not 0 < threshold <= 1:
+        raise ValueError(f"threshold must be above 0 and at most 1, not {threshold!r}.")
+    edges = model.edge_probabilities_
+    names, forward = [str(name) for name in edges], edges.to_numpy()
+    either = forward + forward.T
+    drawn = (either >= threshold - 1e-9) & np.triu(forward >= forward.T, 1)
+    drawn |= (either >= threshold - 1e-9) & np.tril(forward > forward.T, -1)
+    firm = model._posterior.edges(model._posterior.determinism)
+    places = positions(drawn)
+    layers, rows = places.max(0) + 1
+    if ax is None:
+        size = (max(5, layers * (0.9 + 0.08 * max(map(len, names)))), 1 + 0.75 * rows)
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+
+    box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": _FITTED}
+    boxes = [
+        ax.text(*place, name, ha="center", va="center", size=9, bbox=box, parse_math=False)
+        for place, name in zip(places, names, strict=True)
+    ]
+    for parent, child in zip(*np.nonzero(drawn), strict=True):
+        is_firm = firm[parent, child] + firm[child, parent] > either[parent, child] / 2
+        skips = abs(places[parent, 0] - places[child, 0]) != 1
+        style = {
+            "arrowstyle": "-|>" if forward[parent, child] >= 2 * forward[child, parent] else "-",
+            "linestyle": "--" if is_firm else "-",
+            "color": _ADDED if is_firm else _FITTED,
+            "connectionstyle": f"arc3,rad={0.15 * skips}",
+            "patchA": boxes[parent].get_bbox_patch(),
+            "patchB": boxes[child].get_bbox_patch(),
+        }
+        ax.annotate("", tuple(places[child]), tuple(places[parent]), arrowprops=style, zorder=4)
+    key = [Line2D([], [], color=_ADDED, linestyle="--"), Line2D([], [], color=_FITTED)]
+    ax.legend(
+        key, ["near-deterministic", "probabilistic"], loc="lower center", ncols=2, frameon=False
+    )
+    ax.set(xlim=(-0.5, layers - 0.5), ylim=(rows + 0.2, -0.7))
+    ax.set_axis_off()
     return ax

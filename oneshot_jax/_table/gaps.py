@@ -28,8 +28,8 @@ def learn_with_gaps(
 
     # With many cells, one completion's graphs are much like another's.
     rounds = 1 if codes.size > _LARGE_CELLS else _ROUNDS
-    warm = how._replace(sweeps=how.sweeps // 8 + 1, graphs=how.graphs // 4)
-    kept = how._replace(sweeps=how.sweeps // min(rounds, 2) + 1, graphs=how.graphs // rounds)
+    warm = how._replace(sweeps=how.sweeps // 8, graphs=how.graphs // 4)
+    kept = how._replace(sweeps=how.sweeps // rounds, graphs=how.graphs // rounds)
     rng, filled, parts = np.random.default_rng(seed), codes.copy(), []
     # To begin with, a gap is one more value.
     start = np.where(codes == GAP, sizes, codes)

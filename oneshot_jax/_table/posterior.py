@@ -127,7 +127,7 @@ def _advance(
 
 def _sample(key: jax.Array, scores: bayesnet.Scores, rows: int, how: Settings) -> np.ndarray:
     """Graphs by chain and sweep. The first quarter of the sweeps cools the whole ladder."""
-    scores, chunks = jax.device_put(scores), -(-how.sweeps // _CHUNK)
+    scores, chunks = jax.device_put(scores), max(1, -(-how.sweeps // _CHUNK))
     start_key, *keys = jax.random.split(key, chunks + 1)
     state = _start(start_key, scores, how.chains)
     # Barriers between graphs grow with the rows, so the flattest rung sees a fixed number of them.

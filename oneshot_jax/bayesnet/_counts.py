@@ -44,28 +44,32 @@ def distinct(fields: Sequence[np.ndarray] | np.ndarray) -> tuple[np.ndarray, np.
     for field in fields:
         radix = int(field.max(initial=0)) - GAP + 1
         if bound * radix >= 1 << 62:
-            key, bound = _ranks(key, bound)
+            key, member = _numbered(key, bound)
+            bound = len(member)
         key *= radix
         key += field
         key -= GAP
         bound *= radix
-    number, count = _ranks(key, bound)
-    member = np.empty(count, np.intp)
-    member[number] = np.arange(items)
-    return number, member
+    return _numbered(key, bound)
 
 
-def _ranks(key: np.ndarray, bound: int) -> tuple[np.ndarray, int]:
-    if bound > 16 * len(key):
-        keys, rank = np.unique(key, return_inverse=True)
-        return rank, len(keys)
-    # Few keys are possible, so marking them is quicker than sorting.
-    present = np.zeros(bound, bool)
-    present[key] = True
-    keys = np.flatnonzero(present)
-    rank = np.empty(bound, np.intp)
-    rank[keys] = np.arange(len(keys))
-    return rank[key], len(keys)
+def _numbered(key: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
+    """`numpy.unique`'s inverse and index for keys below `bound`."""
+    items, bits = np.arange(len(key)), len(key).bit_length()
+    if bound <= 4 * len(key):
+        holder = np.full(bound, -1)
+        holder[key] = items
+        present = holder >= 0
+        return (present.cumsum() - 1)[key], holder[present]
+    if bound >> (63 - bits):
+        _, member, number = np.unique(key, return_index=True, return_inverse=True)
+        return number, member
+    # Sorting keys that carry their own positions is much quicker than `argsort`.
+    packed = np.sort(key << bits | items)
+    order, opens = packed & (1 << bits) - 1, np.diff(packed >> bits, prepend=-1) > 0
+    number = np.empty(len(key), np.intp)
+    number[order] = opens.cumsum() - 1
+    return number, order[opens]
 
 
 def merged_rows(codes: Int[np.ndarray, "rows columns"], sizes: Sequence[int] | np.ndarray) -> Rows:

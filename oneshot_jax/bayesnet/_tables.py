@@ -16,6 +16,7 @@ from ._lookup import Lookup, build_lookup, find, multipliers
 from ._prior import Prior
 
 _LEAST_FAMILIES = 512
+_LARGEST_DISCOUNT = 0.9
 
 
 class Tables(NamedTuple):
@@ -23,13 +24,14 @@ class Tables(NamedTuple):
 
     A level with concentration a and discount d gives a value of count c, in a context of n rows and
     t distinct values, the probability (c - d [c > 0] + (a + d t) p) / (a + n), where p comes from
-    the level before. Before the first, values are uniform. Each level averages over the posterior
-    of its own a and d, which is exact for the Dirichlet priors: they have one level.
+    the level before. Each level averages over the posterior of its own a and d. That is exact for
+    the Dirichlet priors, which have one level, and a uniform p. With back-off the first level has
+    no parents, and gives a + d t to the values that it has not seen, with d t as in Good-Turing.
     """
 
     members: Int[Array, "families members"]  # the child, its parents, then -1
     depth: Int[Array, "levels families"]  # how many parents a level reads; -1 for no level
-    uniform: Float[Array, " families"]
+    size: Float[Array, " families"]
     concentration: Float[Array, "levels settings families"]
     weight: Float[Array, "levels settings families"]
     discount: Float[Array, "levels settings families"]  # times the weight
@@ -79,7 +81,7 @@ def count_tables(
 
     members = np.full((room, parents.shape[1] + 1), -1, np.int32)
     members[: len(children)] = np.column_stack([children, parents])
-    floats = (1 / rows.sizes[members[:, 0]], concentration, weight, discount)
+    floats = (rows.sizes[members[:, 0]], concentration, weight, discount)
     keys, values = (np.concatenate(parts, axis=1) for parts in zip(*entries, strict=True))
     del entries
     return Tables(
@@ -144,7 +146,8 @@ def along(
         left_out.append((counted & (count > 0), context, cell, count == 1))
         counted &= ~present | (count == 1)
 
-    probability = tables.uniform[family][:, None]
+    size = tables.size[family][:, None]
+    probability = 1 / size
     for level in range(len(depths)):
         context, cell = (jnp.add(*keys(level, kind, values)) for kind in (False, True))
         (total, variety), (count, _) = find(tables.lookup, context), find(tables.lookup, cell)
@@ -153,7 +156,12 @@ def along(
             shared = counted & (context == own_context).all(0)
             total, variety = total - shared, variety - (shared & alone)
             count -= counted & (cell == own_cell).all(0)
-        mixture = (t[level][:, family, None] for t in tables[3:6])
+        mixture = [t[level][:, family, None] for t in tables[3:6]]
+        if level == 0 and len(depths) > 1:
+            a, _, d = (jnp.where(variety < size, part[0], 0) for part in mixture)
+            unseen = (a + d * variety) / jnp.maximum(size - variety, 1)
+            probability = jnp.where(count > 0, count - d, unseen) / (a + total)
+            continue
         probability = sum(
             (w * (count + a * probability) + d * (variety * probability - (count > 0)))
             / (a + total)
@@ -188,8 +196,10 @@ def _mixtures(
     discount = weight * np.array(prior.discounts)[:, None]
     concentration = np.array(prior.concentrations)[:, None] * (1 if prior.back_off else size)
     top = (concentration, weight.sum((2, 3)).T, discount.sum((2, 3)).T)
-    if len(levels) == 1:
+    if not prior.back_off:
         return [top]
-    root = (np.array([[size]]), np.ones((1, 1)), np.zeros((1, 1)))
+    once = np.bincount(levels[-1].family, levels[-1].count == 1)
+    discount_at_root = np.minimum(once / (levels[-1].variety + 1), _LARGEST_DISCOUNT)
+    root = (np.ones((1, 1)), np.ones((1, 1)), discount_at_root[None])
     middle = (np.array(prior.back_off)[:, None], weight.sum((1, 2)).T, discount.sum((1, 2)).T)
-    return [root, *[middle] * (len(levels) - 2), top]
+    return [root, *[middle] * (len(levels) - 2), top][: len(levels)]
