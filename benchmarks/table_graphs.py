@@ -39,7 +39,7 @@ def main() -> None:
         start = time.perf_counter()
         model = TableModel().fit(alarm)
         print(
-            f"ours, {run}: {wrong_pairs(skeleton(model))} wrong, {time.perf_counter() - start:.1f} s"
+            f"ours {run}: {wrong_pairs(skeleton(model))} wrong, {time.perf_counter() - start:.1f} s"
         )
     for search in ("useGreedyHillClimbing", "useLocalSearchWithTabuList", "useMIIC"):
         start, learner = time.perf_counter(), pyagrum.BNLearner(alarm)

@@ -45,7 +45,8 @@ def table_2(table: pd.DataFrame, folds: list[dict[str, Any]]) -> pd.DataFrame:
             p_true, credit = fold_answers(table, fold, preset).to_numpy().T
             records.append((preset, fold["column"], -np.log(p_true).mean(), 100 * credit.mean()))
     results = pd.DataFrame(records, columns=["preset", "column", "KL", "Accuracy (%)"])
-    return results.pivot_table(index="column", columns="preset", margins=True, sort=False)
+    table = results.pivot_table(index="column", columns="preset", margins=True, sort=False)
+    return table.drop(columns="All", level="preset")
 
 
 def figure_4(table: pd.DataFrame, stranger: dict[str, str], given: str, shown: list[str]) -> Figure:
@@ -81,7 +82,7 @@ def main() -> None:
         folds = data.read_json(f"data/tables/{options.table}_folds.json")
     else:
         folds = list(one_shot_folds(table))
-    print(table_2(table, folds).round(2))
+    print(table_2(table, folds).round(2).to_string())
 
     # As in the paper, the stranger has a new value wherever the given column fixes one.
     given = options.given or table.nunique().idxmax()

@@ -12,13 +12,18 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
 from ._labels import as_labels, check_known
-from ._table.layout import positions
+from ._table.layout import clear_bend, positions
 from .classifier import OneShotClassifier
 from .table import TableModel
 
 __all__ = ["class_images", "graph", "reliability", "tree"]
 
 _FITTED, _ADDED = "#333333", "#0072B2"
+_EDGES: dict[str, tuple[str, Any]] = {
+    "near-deterministic": (_ADDED, "--"),
+    "probabilistic": (_FITTED, "-"),
+    "one of several": ("#A6CEE3", "--"),
+}
 
 
 def tree(model: OneShotClassifier, ax: Axes | None = None) -> Axes:
@@ -125,43 +130,48 @@ def graph(model: TableModel, ax: Axes | None = None, threshold: float = 0.5) -> 
 
     Two columns are joined if an edge between them has at least the probability `threshold`. The
     line is dashed if the edge is probably near-deterministic, and has an arrow if one direction is
-    at least twice as probable as the other.
+    at least twice as probable as the other. A column that any of several others would determine
+    gets a faint line from the most probable of them.
     """
     if not 0 < threshold <= 1:
         raise ValueError(f"threshold must be above 0 and at most 1, not {threshold!r}.")
     edges = model.edge_probabilities_
     names, forward = [str(name) for name in edges], edges.to_numpy()
-    either = forward + forward.T
-    drawn = (either >= threshold - 1e-9) & np.triu(forward >= forward.T, 1)
-    drawn |= (either >= threshold - 1e-9) & np.tril(forward > forward.T, -1)
-    firm = model._posterior.edges(model._posterior.determinism)
-    places = positions(drawn)
-    layers, rows = places.max(0) + 1
-    if ax is None:
-        size = (max(5, layers * (0.9 + 0.08 * max(map(len, names)))), 1 + 0.75 * rows)
-        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    either, firm = forward + forward.T, model._posterior.edges(model._posterior.determinism)
+    linked = either >= threshold - 1e-9
+    drawn = linked & (np.triu(forward >= forward.T, 1) | np.tril(forward > forward.T, -1))
+    for child, shared in enumerate((firm * ~linked).T):
+        if shared.sum() >= threshold and not drawn[child, shared.argmax()]:
+            drawn[shared.argmax(), child] = True
 
+    places, widths = positions(drawn), np.array([0.2 + 0.08 * len(name) for name in names])
+    (layers, rows), inches = places.max(0) + 1, np.array([0.7 + widths.max(), -0.8])
+    if ax is None:
+        size = (max(6, layers * inches[0]), 0.8 * (rows + 1.4))
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
     box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": _FITTED}
     boxes = [
-        ax.text(*place, name, ha="center", va="center", size=9, bbox=box, parse_math=False)
-        for place, name in zip(places, names, strict=True)
+        ax.text(x, y, name, ha="center", va="center", size=9, bbox=box, parse_math=False)
+        for (x, y), name in zip(places, names, strict=True)
     ]
+    room, key = np.column_stack([widths / 2 + 0.05, np.full(len(names), 0.2)]), {}
     for parent, child in zip(*np.nonzero(drawn), strict=True):
         is_firm = firm[parent, child] + firm[child, parent] > either[parent, child] / 2
-        skips = abs(places[parent, 0] - places[child, 0]) != 1
+        kind = "near-deterministic" if is_firm else "probabilistic"
+        kind = kind if linked[parent, child] else "one of several"
+        colour, dashes = _EDGES[kind]
+        key[kind] = Line2D([], [], color=colour, linestyle=dashes, label=kind)
         style = {
             "arrowstyle": "-|>" if forward[parent, child] >= 2 * forward[child, parent] else "-",
-            "linestyle": "--" if is_firm else "-",
-            "color": _ADDED if is_firm else _FITTED,
-            "connectionstyle": f"arc3,rad={0.15 * skips}",
+            "linestyle": dashes,
+            "color": colour,
+            "connectionstyle": f"arc3,rad={clear_bend(places * inches, room, parent, child)}",
             "patchA": boxes[parent].get_bbox_patch(),
             "patchB": boxes[child].get_bbox_patch(),
         }
         ax.annotate("", tuple(places[child]), tuple(places[parent]), arrowprops=style, zorder=4)
-    key = [Line2D([], [], color=_ADDED, linestyle="--"), Line2D([], [], color=_FITTED)]
-    ax.legend(
-        key, ["near-deterministic", "probabilistic"], loc="lower center", ncols=2, frameon=False
-    )
-    ax.set(xlim=(-0.5, layers - 0.5), ylim=(rows + 0.2, -0.7))
+    if key:
+        ax.legend(handles=list(key.values()), loc="lower center", ncols=3, frameon=False)
+    ax.set(xlim=(-0.5, layers - 0.5), ylim=(rows + 0.4, -1))
     ax.set_axis_off()
     return ax

@@ -58,7 +58,7 @@ class TableModel(BaseEstimator):
     ----------
     preset
         "default" backs off to fewer parents where counts are thin. "paper" learns whether each
-        column's lambda is 1 or 0.01, "standard" fixes it at 1, and "grid" has eleven to choose from.
+        column's lambda is 1 or 0.01, "standard" fixes it at 1, and "grid" has eleven choices.
     method
         "exact" sums over all graphs, for at most 14 columns. "sample" runs tempered chains. "auto"
         is exact up to 12 columns.
@@ -291,7 +291,7 @@ class TableModel(BaseEstimator):
     ) -> Self:
         self._preset, self._cells, self._kinds, self._edges = preset, cells, kinds, edges
         self._columns, self._posterior = net_columns(cells, kinds, edges), posterior
-        vars(self).pop("_net", None)
+        self.__dict__.pop("_net", None)
         return self
 
     def _settings(self, columns: int) -> Settings:

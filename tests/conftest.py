@@ -1,15 +1,23 @@
 import copy
+import os
 from types import SimpleNamespace
 
 import jax
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 from sklearn.datasets import load_digits
 
 from benchmarks import data
-from oneshot_jax import OneShotClassifier
+from oneshot_jax import OneShotClassifier, TableModel
+
+# These halve the time spent compiling. XLA aborts on a flag that it does not know.
+_QUICK_FLAGS = "--xla_backend_optimization_level=1"
+if jax.__version_info__[:2] == (0, 10):
+    _QUICK_FLAGS += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", _QUICK_FLAGS)
 
 matplotlib.use("agg")
 jax.config.update("jax_numpy_rank_promotion", "raise")
@@ -23,6 +31,7 @@ def _share_compiled_kernels(tmp_path_factory, worker_id):
     folder = tmp_path_factory.getbasetemp()
     folder = folder if worker_id == "master" else folder.parent
     jax.config.update("jax_compilation_cache_dir", str(folder / "kernels"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
 
 
 @pytest.fixture
@@ -71,3 +80,35 @@ def fitted(request, digits):
 @pytest.fixture
 def model(fitted):
     return copy.deepcopy(fitted)
+
+
+@pytest.fixture(scope="session")
+def people():
+    """Country fixes language, hair goes loosely with eyes, and nothing else is related."""
+    rng = np.random.default_rng(0)
+    languages = {
+        "Brazil": "Portuguese",
+        "Portugal": "Portuguese",
+        "Spain": "Spanish",
+        "Chile": "Spanish",
+        "Peru": "Spanish",
+        "France": "French",
+        "Austria": "German",
+        "Germany": "German",
+    }
+    country, fair = rng.choice(list(languages), 160), rng.random(160) < 0.4
+    return pd.DataFrame(
+        {
+            "country": country,
+            "language": [languages[name] for name in country],
+            "hair": np.where(fair, "fair", rng.choice(["black", "brown"], 160)),
+            "eyes": np.where(fair ^ (rng.random(160) < 0.2), "blue", "brown"),
+        },
+        dtype=object,
+    )
+
+
+@pytest.fixture(scope="session")
+def net(people):
+    """Shared, so never edited."""
+    return TableModel().fit(people)

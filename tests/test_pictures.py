@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from typer.testing import CliRunner
 
 from benchmarks.new_classes import calibration_error
-from oneshot_jax import plots
+from oneshot_jax import TableModel, plots
 from oneshot_jax.cli import app
 
 
@@ -58,3 +58,18 @@ def test_the_demo_beats_its_baseline_and_draws(tmp_path):
 )
 def test_the_demo_refuses_a_wrong_option(arguments):
     assert CliRunner().invoke(app, ["demo", *arguments]).exit_code == 2
+
+
+def test_the_graph_dashes_the_near_deterministic_edge(people):
+    names = {"country": r"$\oops$ [x]"}
+    ax = plots.graph(TableModel().fit(people.rename(columns=names)))
+    ax.figure.canvas.draw()
+    at = {text.get_position(): text.get_text() for text in ax.texts if text.get_text()}
+    lines = {
+        frozenset([at[arrow.xyann], at[arrow.xy]]): arrow.arrow_patch.get_linestyle()
+        for arrow in ax.texts[len(at) :]
+    }
+    assert lines == {
+        frozenset([names["country"], "language"]): "--",
+        frozenset(["hair", "eyes"]): "-",
+    }

@@ -65,7 +65,7 @@ def _enumerated(
         number = np.arange(start, min(start + size, starts[-1]))
         row = np.searchsorted(starts, number, side="right") - 1
         filled, rest, weight = rows[row], number - starts[row], np.zeros(len(row))
-        for other in np.flatnonzero((radix[row] > 1).any(0)):
+        for other in np.flatnonzero((radix[row] > 1).any(0)).tolist():
             rest, code = np.divmod(rest, radix[row, other])
             is_gap = filled[:, other] == GAP
             filled[is_gap, other] = code[is_gap]

@@ -36,10 +36,8 @@ class Cells(NamedTuple):
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
-        dtypes = frame.dtypes.tolist()
-        declared = [isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes]
         # A category that lists no values, as an empty column's does, says nothing.
-        values = [d.categories.tolist() if c else [] for d, c in zip(dtypes, declared, strict=True)]
+        values: list[list[Any]] = [list(getattr(dtype, "categories", ())) for dtype in frame.dtypes]
         empty = np.zeros((0, len(values)), np.int32)
         return cls(frame.columns.tolist(), values, list(map(bool, values)), empty).extended(frame)
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 _PASSES = 8
+_BENDS = np.array([0, 0.1, -0.1, 0.18, -0.18, 0.26, -0.26, 0.35, -0.35, 0.45, -0.45])
 
 
 def positions(edges: np.ndarray) -> np.ndarray:
@@ -20,6 +21,19 @@ def positions(edges: np.ndarray) -> np.ndarray:
     return places
 
 
+def clear_bend(points: np.ndarray, room: np.ndarray, start: int, end: int) -> float:
+    """The least bend with which an arc misses the other nodes, as matplotlib's `arc3` takes it.
+
+    `points` and each node's half width and height, `room`, are in inches, with y upwards.
+    """
+    first, last, share = points[start], points[end], np.linspace(0, 1, 60)[:, None, None]
+    control = (first + last) / 2 + np.outer(_BENDS, (last - first)[::-1] * [1, -1])
+    arcs = (1 - share) ** 2 * first + 2 * share * (1 - share) * control + share**2 * last
+    inside = (np.abs(arcs[:, :, None] - points) < room).all(-1).any(0)
+    inside[:, [start, end]] = False
+    return float(_BENDS[inside.sum(1).argmin()])
+
+
 def _connected(edges: np.ndarray) -> np.ndarray:
     layer, waiting, order = np.zeros(len(edges), int), np.ones(len(edges), bool), []
     while waiting.any():
@@ -29,7 +43,8 @@ def _connected(edges: np.ndarray) -> np.ndarray:
         waiting[node] = False
         order.append(node)
     for node in reversed(order):
-        if len(later := layer[edges[node] & (layer > layer[node])]):
+        later = layer[edges[node] & (layer > layer[node])]
+        if len(later) > edges[:, node].sum():
             layer[node] = later.min() - 1
 
     linked, height = edges | edges.T, np.zeros(len(edges))

@@ -118,7 +118,7 @@ class _Swarm:
         return log_total + np.log(np.maximum(ratio, np.finfo(ratio.dtype).tiny))
 
     def _in_similar_rows(self, column: int) -> np.ndarray:
-        """A column's values in training rows that share a cell with each row; rare cells weigh most."""
+        """The column's values in training rows that share a cell, above all a rare one."""
         counts = (self._asked @ self.net.companions(column)).toarray()
         return counts / np.maximum(counts.sum(1, keepdims=True), np.finfo(np.float32).tiny)
 

@@ -1,7 +1,7 @@
 """The type-learning Bayes net of Maas and Kemp (2009), as pure functions of arrays.
 
-`init`, `step`, `run`, `log_joint` and `log_predictive` work under `jit`, `vmap` and `scan`. Counting
-and the exact sum are called from the host.
+`init`, `step`, `run`, `log_joint` and `log_predictive` work under `jit`, `vmap` and `scan`.
+Counting and the exact sum are called from the host.
 """
 
 from ._exact import exact_draws, exact_posterior

@@ -28,7 +28,7 @@ class Level(NamedTuple):
 
     family: Int[np.ndarray, " cells"]
     values: Int[np.ndarray, "members cells"]  # the parents', then the child's
-    count: Int[np.ndarray, " cells"]
+    count: Int[np.ndarray, " cells"]  # type: ignore[assignment]  # hides tuple.count
     context: Int[np.ndarray, " cells"]
     source: Int[np.ndarray, " above"]  # where each cell of the level above was counted
     first: Int[np.ndarray, " contexts"]  # each context's first cell

@@ -38,7 +38,7 @@ class Circuit(NamedTuple):
     place: Int[Array, "columns masks"]  # of each set among all nodes' candidates
     stay: Float[Array, "columns columns masks"]
     move: Float[Array, "columns columns masks"]
-    terms: tuple[Float[Array, "sets subsets"], ...]
+    terms: list[Float[Array, "sets subsets"]]
     layers: tuple[_Layer, ...]
 
 
@@ -100,7 +100,7 @@ def build_circuit(parents: np.ndarray, log_weight: np.ndarray) -> tuple[Circuit,
         subset = np.arange(target.shape[1])
         terms.append(np.exp(weight) * np.where(np.bitwise_count(subset) % 2, 1, -np.sign(subset)))
     with _in_float64():
-        return jax.device_put(Circuit(place, stay, move, tuple(terms), layers)), float(scale[-1])
+        return jax.device_put(Circuit._make([place, stay, move, terms, layers])), float(scale[-1])
 
 
 @jax.jit
@@ -173,7 +173,7 @@ def exact_posterior(scores: Scores) -> tuple[Float[np.ndarray, "columns candidat
 
 
 def exact_draws(key: PRNGKeyArray, scores: Scores, count: int) -> Int[np.ndarray, "count columns"]:
-    """Independent graphs from the exact posterior: each node's parents, given the earlier nodes'."""
+    """Independent graphs from the exact posterior, each drawn a node at a time."""
     columns, candidates = scores.log_weight.shape
     circuit, _ = build_circuit(scores.parents, scores.log_weight)
     uniforms = np.asarray(jax.random.uniform(key, (count, columns)), float)

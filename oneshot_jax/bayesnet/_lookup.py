@@ -14,6 +14,8 @@ _LEAST_SLOTS = 1 << 16
 _SLOTS_PER_ENTRY = 2.5
 _EVICTIONS = 300
 
+Key = tuple[Array, Array]
+
 
 class Lookup(NamedTuple):
     keys: UInt32[Array, "2 slots"]
@@ -36,7 +38,7 @@ def build_lookup(keys: UInt32[np.ndarray, "2 entries"], counts: np.ndarray) -> L
     return Lookup(*map(jnp.asarray, filled))
 
 
-def find(lookup: Lookup, key: UInt32[Array, "2 ..."]) -> tuple[Array, Array]:
+def find(lookup: Lookup, key: Key) -> tuple[Array, Array]:
     """Both counts under each key, or zeros."""
 
     def read(array: Array, slot: Array) -> Array:

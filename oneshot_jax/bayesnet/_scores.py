@@ -92,7 +92,7 @@ def family_scores(
     rows = merged_rows(codes, sizes)
     if (rows.codes == GAP).any():
         raise ValueError("Scores can be compared only on rows without gaps.")
-    # Back-off drops the last parent first, and the one with the most values has the thinnest counts.
+    # Back-off drops the last parent first, so that is the one with the most values.
     linked = [j for j in np.argsort(rows.sizes, kind="stable").tolist() if j not in isolated]
     depth = max(0, len(linked) - 1)
     depth = depth if max_parents is None else min(depth, max_parents)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 from scipy.special import softmax
 
 from ._counts import GAP, Level, Rows, batches, count_levels, distinct, merged_rows
 from ._likelihood import log_likelihoods
-from ._lookup import Lookup, build_lookup, find, multipliers
+from ._lookup import Key, Lookup, build_lookup, find, multipliers
 from ._prior import Prior
 
 _LEAST_FAMILIES = 512
@@ -84,12 +84,8 @@ def count_tables(
     floats = (rows.sizes[members[:, 0]], concentration, weight, discount)
     keys, values = (np.concatenate(parts, axis=1) for parts in zip(*entries, strict=True))
     del entries
-    return Tables(
-        jnp.asarray(members),
-        jnp.asarray(depth),
-        *(jnp.asarray(array, jnp.float32) for array in floats),  # type: ignore[call-arg]
-        build_lookup(keys, values),
-    )
+    arrays = [members, depth, *(array.astype(np.float32) for array in floats)]
+    return Tables._make([*map(jnp.asarray, arrays), build_lookup(keys, values)])
 
 
 def log_predictive(tables: Tables, x: Int[Array, "rows columns"]) -> Float[Array, "rows families"]:
@@ -110,7 +106,6 @@ def log_predictive(tables: Tables, x: Int[Array, "rows columns"]) -> Float[Array
     return jnp.where(tables.members[None, :, 0] >= 0, rows[..., 0], 0)
 
 
-@functools.partial(jax.jit, static_argnames="width")
 def along(
     tables: Tables,
     family: Int[Array, " items"],
@@ -123,51 +118,73 @@ def along(
 
     `without` holds the cells of a row to leave out of the counts, or gaps.
     """
-    depths = tables.depth[:, family]
-    position = jnp.arange(values.shape[1])[:, None]
-    rise = jnp.arange(width, dtype=jnp.uint32)[None, None]
-    words = multipliers(2 + values.shape[1])[..., None]
+    # In one kernel, XLA would repeat the work on each item for every code.
+    return _along(tables, family, _prepared(tables, family, values, member, without), width)
 
-    def keys(level: int, cell: bool, values: Array) -> tuple[Array, Array]:
-        read = (position <= depths[level][None]) & ((position > 0) | cell)
-        fields = jnp.where(read, values.T - GAP, 0).astype(jnp.uint32)
-        head = words[:, 0] * family.astype(jnp.uint32)[None] + words[:, 1] * _tag(level, cell)
-        stride = (read & (position == member[None])).astype(jnp.uint32)
-        key, step = ((words[:, 2:] * f[None]).sum(1, dtype=jnp.uint32) for f in (fields, stride))
-        return (head + key)[..., None], step[..., None] * rise
 
-    # The left-out row counted at a lower level only if it was alone in its cell above.
-    left_out = []
-    counted = None if without is None else without[:, :1] != GAP
-    for level in reversed(range(len(depths)) if without is not None else ()):
-        assert without is not None and counted is not None
-        context, cell = keys(level, False, without)[0], keys(level, True, without)[0]
-        count, present = find(tables.lookup, cell)[0], depths[level][:, None] >= 0
-        left_out.append((counted & (count > 0), context, cell, count == 1))
-        counted &= ~present | (count == 1)
+class _Query(NamedTuple):
+    """The items' keys at one level, each for the context and then for the cell."""
 
-    size = tables.size[family][:, None]
+    start: tuple[Key, Key]
+    stride: tuple[Key, Key]
+    own: tuple[Key, Key] | None  # of the row left out
+    own_count: Float[Array, " items"] | None  # of its cell; zero if it was not counted here
+
+
+@jax.jit
+def _prepared(
+    tables: Tables, family: Array, values: Array, member: Array, without: Array | None
+) -> list[_Query]:
+    words = multipliers(2 + values.shape[1])
+
+    def keys(level: int, depth: Array, fields: list[Array], is_step: bool) -> tuple[Key, Key]:
+        read = [(field * (place <= depth)).astype(jnp.uint32) for place, field in enumerate(fields)]
+
+        def word(lane: int, cell: bool) -> Array:
+            head = [0, 0] if is_step else [family.astype(jnp.uint32), jnp.uint32(_tag(level, cell))]
+            terms = zip(words[lane], [*head, read[0] * cell, *read[1:]], strict=True)
+            return functools.reduce(jnp.add, [field * multiplier for multiplier, field in terms])
+
+        return (word(0, False), word(1, False)), (word(0, True), word(1, True))
+
+    queries, steps = [], [member == place for place in range(values.shape[1])]
+    reached: Bool[Array, " items"] = jnp.ones(len(family), bool)
+    for level in reversed(range(len(tables.depth))):
+        depth, own, own_count = tables.depth[level, family], None, None
+        if without is not None:
+            own = keys(level, depth, list(without.T - GAP), False)
+            own_count = reached * find(tables.lookup, own[1])[0]
+            # It counted at a lower level only if it was alone in its cell above.
+            reached &= (depth < 0) | (own_count == 1)
+        start = keys(level, depth, list(values.T - GAP), False)
+        queries.append(_Query(start, keys(level, depth, steps, True), own, own_count))
+    return queries[::-1]
+
+
+@functools.partial(jax.jit, static_argnames="width")
+def _along(tables: Tables, family: Array, queries: list[_Query], width: int) -> Array:
+    rise, size = jnp.arange(width, dtype=jnp.uint32)[:, None], tables.size[None, family]
     probability = 1 / size
-    for level in range(len(depths)):
-        context, cell = (jnp.add(*keys(level, kind, values)) for kind in (False, True))
-        (total, variety), (count, _) = find(tables.lookup, context), find(tables.lookup, cell)
-        if left_out:
-            counted, own_context, own_cell, alone = left_out.pop()
-            shared = counted & (context == own_context).all(0)
-            total, variety = total - shared, variety - (shared & alone)
-            count -= counted & (cell == own_cell).all(0)
-        mixture = [t[level][:, family, None] for t in tables[3:6]]
-        if level == 0 and len(depths) > 1:
-            a, _, d = (jnp.where(variety < size, part[0], 0) for part in mixture)
-            unseen = (a + d * variety) / jnp.maximum(size - variety, 1)
-            probability = jnp.where(count > 0, count - d, unseen) / (a + total)
-            continue
-        probability = sum(
-            (w * (count + a * probability) + d * (variety * probability - (count > 0)))
-            / (a + total)
-            for a, w, d in zip(*mixture, strict=True)
-        )
-    return jnp.log(jnp.maximum(probability, jnp.finfo(jnp.float32).tiny))
+    for level, query in enumerate(jax.tree.map(lambda array: array[None], queries)):
+        keys = jax.tree.map(lambda start, stride: start + rise * stride, query.start, query.stride)
+        (n, t), (c, _) = (find(tables.lookup, key) for key in keys)
+        if query.own is not None:
+            in_context, in_cell = (
+                (key[0] == own[0]) & (key[1] == own[1]) & (query.own_count > 0)
+                for key, own in zip(keys, query.own, strict=True)
+            )
+            n, t, c = n - in_context, t - (in_context & (query.own_count == 1)), c - in_cell
+        a, w, d = (part[level][:, None, family] for part in tables[3:6])
+        if level == 0 and len(queries) > 1:
+            a, d = a[0] * (t < size), d[0] * (t < size)
+            probability = jnp.where(c > 0, c - d, (a + d * t) / jnp.maximum(size - t, 1)) / (a + n)
+        else:
+            terms = [
+                (w[k] * (c + a[k] * probability) + d[k] * (t * probability - (c > 0))) / (a[k] + n)
+                for k in range(len(a))
+            ]
+            probability = functools.reduce(jnp.add, terms)
+    return jnp.log(jnp.maximum(probability, jnp.finfo(jnp.float32).tiny)).T
 
 
 def _tag(level: int, cell: bool) -> np.uint32:
