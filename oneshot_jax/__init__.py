@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._loading import load
     from .classifier import OneShotClassifier, OutgrownFitWarning
+    from .diagnostics import diagnose
     from .table import UNSEEN, ColumnWarning, TableModel
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "OneShotClassifier",
     "OutgrownFitWarning",
     "TableModel",
+    "diagnose",
     "load",
 ]
 
@@ -24,9 +26,10 @@ _HOMES = {
     "TableModel": "table",
     "ColumnWarning": "table",
     "UNSEEN": "table",
+    "diagnose": "diagnostics",
     "load": "_loading",
 }
-_MODULES = ("bayesnet", "hierarchy", "plots")
+_MODULES = ("bayesnet", "diagnostics", "hierarchy", "plots")
 
 
 def __getattr__(name: str) -> Any:

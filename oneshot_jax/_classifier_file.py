@@ -10,6 +10,7 @@ from . import _storage
 from ._conjugate import ConjugatePredictor
 from ._ledger import Ledger
 from ._metric import MetricPredictor
+from ._sampling import Problem
 from .hierarchy import Exponential, Gamma, Prior, State
 
 if TYPE_CHECKING:
@@ -45,12 +46,12 @@ def save(model: "OneShotClassifier", path: str | os.PathLike[str]) -> None:
         "features": model.n_features_in_,
         "feature_names": None if names is None else names.tolist(),
         "group_names": model._group_names,
-        "fitted_rows": model._fitted_rows,
+        "fitted_prior": _encoded(model._prior),
     }
     arrays = _storage.flattened("predictor", model._predictor)
-    arrays |= _storage.flattened("ledger", model._ledger) | _storage.flattened(
-        "state", model.state_
-    )
+    arrays |= _storage.flattened("ledger", model._ledger)
+    arrays |= _storage.flattened("state", model.state_)
+    arrays |= _storage.flattened("problem", model._problem)
     _storage.write(path, header, arrays)
 
 
@@ -60,7 +61,8 @@ def restore(model: "OneShotClassifier", header: dict[str, Any], arrays: _storage
     model._predictor = _storage.rebuilt("predictor", _PREDICTORS[header["predictor"]], arrays)
     model._ledger = _storage.rebuilt("ledger", Ledger, arrays)
     model.state_ = jax.device_put(_storage.rebuilt("state", State, arrays))
-    model._group_names, model._fitted_rows = header["group_names"], header["fitted_rows"]
+    model._problem = _storage.rebuilt("problem", Problem, arrays)
+    model._group_names, model._prior = header["group_names"], _decoded(header["fitted_prior"])
     model.n_features_in_ = header["features"]
     if header["feature_names"] is not None:
         model.feature_names_in_ = np.array(header["feature_names"], object)

@@ -1,7 +1,10 @@
 """Runs the Gibbs kernels for the classifier: picks a start, pads, and makes room for groups."""
 
+import functools
 import math
 import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -41,44 +44,51 @@ def starting_tree(means: np.ndarray, seed: int) -> np.ndarray:
         return KMeans(groups, random_state=seed).fit_predict(means)
 
 
-def run_with_room(
-    key: jax.Array,
-    state: hierarchy.State,
-    stats: hierarchy.ClassStats,
-    prior: hierarchy.Prior,
-    sweeps: int,
-    learn_tree: bool,
-) -> hierarchy.State:
-    """Run in chunks. One that runs out of slots is run again, with the same key and more slots."""
-    chunk = math.gcd(sweeps, _SWEEPS_PER_CHUNK)
-    with progress("Sampling the hierarchy", sweeps) as advance:
-        for chunk_key in jax.random.split(key, sweeps // chunk):
-            while True:
-                after, info = hierarchy.run(
-                    chunk_key, state, stats, prior, chunk, learn_tree=learn_tree
-                )
-                if not np.any(np.asarray(info.overflow)):
-                    break
-                state = hierarchy.grow(state, min(2 * len(state.groups.mean), len(state.parent)))
-            state = after
-            advance(chunk)
-    return state
+def with_room(
+    run: Callable[[hierarchy.State], tuple[hierarchy.State, Any]], state: hierarchy.State
+) -> tuple[hierarchy.State, Any]:
+    """`run(state)`. If its record shows that slots ran out, it is run again with more of them."""
+    while True:
+        after, record = run(state)
+        if not np.any(np.asarray(record.overflow)):
+            return after, record
+        state = hierarchy.grow(state, min(2 * len(state.groups.mean), len(state.parent)))
+
+
+class Problem(NamedTuple):
+    """What `fit` sampled from. It is kept, so that more chains can be run."""
+
+    label: np.ndarray
+    moments: Moments
+    learns_tree: np.ndarray
+
+
+def padded_start(
+    key: jax.Array, moments: Moments, prior: hierarchy.Prior, tree: np.ndarray, groups: int
+) -> tuple[hierarchy.State, hierarchy.ClassStats]:
+    """A state that begins at `tree`, with room for somewhat more than `groups`, and its stats."""
+    room = padded_size(len(tree))
+    slots = min(room, padded_size(math.ceil(1.25 * groups)))
+    stats = hierarchy.ClassStats(*(jnp.asarray(pad(v, room), float) for v in _rounded(moments)))
+    return hierarchy.init(key, stats, prior, pad(tree, room), slots), stats
 
 
 def sample_state(
     moments: Moments, prior: hierarchy.Prior, tree: np.ndarray | None, sweeps: int, seed: int
 ) -> hierarchy.State:
     """The last state of a chain, without padding, and with groups in the order of their classes."""
-    moments, classes = _rounded(moments), len(moments.size)
-    start = starting_tree(moments.mean, seed) if tree is None else tree
-    room = padded_size(classes)
-    slots = min(room, padded_size(math.ceil(1.25 * (start.max() + 1))))
-    stats = hierarchy.ClassStats(*(jnp.asarray(pad(value, room), float) for value in moments))
-    prior = jax.tree.map(float, prior)
-
+    start = starting_tree(_rounded(moments).mean, seed) if tree is None else tree
+    prior, classes = jax.tree.map(float, prior), len(start)
     init_key, run_key = jax.random.split(jax.random.key(seed))
-    state = hierarchy.init(init_key, stats, prior, pad(start, room), slots)
-    state = jax.device_get(run_with_room(run_key, state, stats, prior, sweeps, tree is None))
+    state, stats = padded_start(init_key, moments, prior, start, start.max() + 1)
+    advance = functools.partial(hierarchy.run, stats=stats, prior=prior, learn_tree=tree is None)
+
+    chunk = math.gcd(sweeps, _SWEEPS_PER_CHUNK)
+    with progress("Sampling the hierarchy", sweeps) as report:
+        for key in jax.random.split(run_key, sweeps // chunk):
+            state, _ = with_room(functools.partial(advance, key, sweeps=chunk), state)
+            report(chunk)
+    state = jax.device_get(state)
 
     parent, used = pd.factorize(state.parent[:classes])
     order = np.concatenate([used, np.setdiff1d(range(min(classes, len(state.groups.mean))), used)])

@@ -22,7 +22,7 @@ from ._labels import as_labels, check_known
 from ._ledger import INFERRED, Ledger
 from ._metric import MetricPredictor
 from ._moments import Moments
-from ._sampling import sample_state
+from ._sampling import Problem, sample_state
 from ._scaling import Scaling, row_chunks
 from .hierarchy import Prior
 
@@ -83,7 +83,8 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     _predictor: MetricPredictor | ConjugatePredictor
     _ledger: Ledger
     _group_names: list[Hashable]
-    _fitted_rows: int
+    _problem: Problem
+    _prior: Prior
 
     def __init__(
         self,
@@ -144,7 +145,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         names = list(dict.fromkeys([*self._group_names, *given.values()]))
         if given:
             ledger = ledger.assign({label: names.index(name) for label, name in given.items()})
-        outgrown = ledger.moments.size.sum() > 2 * self._fitted_rows
+        outgrown = ledger.moments.size.sum() > 2 * self._problem.moments.size.sum()
         if outgrown or np.count_nonzero(ledger.moments.size) > 2 * len(self._predictor.parent):
             warnings.warn(
                 "More classes or rows have been added than the model was fitted on. Its tree, "
@@ -237,6 +238,39 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         }
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
+    def to_arviz(
+        self,
+        chains: int = 4,
+        draws: int = 500,
+        *,
+        warmup: int = 200,
+        thin: int = 1,
+        features: int | ArrayLike = 16,
+        random_state: int = 0,
+    ) -> Any:
+        """Run several chains on the classes that `fit` saw, and give their draws to ArviZ.
+
+        The first chain starts from the fitted tree, and the others from very different ones.
+        Nothing that is recorded depends on the numbering of the groups.
+
+        Parameters
+        ----------
+        warmup, thin
+            How many sweeps come before the first draw, and from one draw to the next.
+        features
+            Every feature is sampled, but only these are recorded, so that the draws fit in memory:
+            a list of positions, or how many to spread over them. So are at most 100 classes.
+
+        Returns
+        -------
+        InferenceData, or with ArviZ 1 a DataTree
+            docs/diagnostics.md lists its variables.
+        """
+        from ._diagnostics.vector_draws import vector_draws
+
+        check_is_fitted(self)
+        return vector_draws(self, chains, draws, warmup, thin, features, random_state)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `oneshot_jax.load` opens.
 
@@ -291,6 +325,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
 
         scaling = Scaling.fit(x)
         moments = Moments.streamed(scaling.apply, x, index, len(known))
+        problem = Problem(known, moments, np.array(tree is None))
         state = sample_state(moments, prior, tree, self.n_sweeps, seed)
         predictor: MetricPredictor | ConjugatePredictor
         if predictive == "metric":
@@ -305,7 +340,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         self._predictor, self._ledger, self.state_ = predictor, ledger, state
         self._group_names = names or [*range(predictor.parent.max() + 1)]
-        self._fitted_rows = len(x)
+        self._problem, self._prior = problem, prior
         return self
 
     def _settings(self) -> tuple[Prior, str]:

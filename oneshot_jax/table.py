@@ -22,7 +22,7 @@ from ._table.columns import Column, bin_edges, check_numbers, choose_kinds, net_
 from ._table.frames import with_values
 from ._table.gaps import learn_with_gaps
 from ._table.net import BAG, Net
-from ._table.posterior import Posterior, Settings
+from ._table.posterior import CHAINS_APART, Posterior, Settings
 from ._table.suspects import column_suspects
 from .bayesnet import Prior
 from .bayesnet._counts import GAP
@@ -38,7 +38,6 @@ _PRESETS = {
 }
 _METHODS = ("auto", "exact", "sample")
 _NARROW, _USUAL_PARENTS, _MOST_PARENTS = 12, 3, 13
-_CHAINS_APART = 0.2
 # How many terms one row's answer may take and still be summed over all graphs.
 _EXACT_WORK, _PATIENT_WORK = 2.0**21, 2.0**30
 
@@ -221,6 +220,18 @@ class TableModel(BaseEstimator):
         table = table.astype({"row": int, "probability": float})
         return table.sort_values(["probability", "row"], ascending=[False, True], ignore_index=True)
 
+    def to_arviz(self) -> Any:
+        """The graphs that `fit` drew, for ArviZ. After the exact sum they are independent draws.
+
+        Returns
+        -------
+        InferenceData, or with ArviZ 1 a DataTree
+            docs/diagnostics.md lists its variables.
+        """
+        from ._diagnostics.table_draws import table_draws
+
+        return table_draws(self._posterior, self._names())
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `oneshot_jax.load` opens. It holds all the rows."""
         check_is_fitted(self)
@@ -381,7 +392,7 @@ def _announce(kinds: dict[Hashable, str], known: Mapping[Hashable, str]) -> None
 
 def _warn_if_apart(posterior: Posterior, names: list[Hashable]) -> None:
     spread = np.ptp(posterior.chain_edges, axis=0)
-    if spread.max() > _CHAINS_APART:
+    if spread.max() > CHAINS_APART:
         parent, child = np.unravel_index(spread.argmax(), spread.shape)
         warnings.warn(
             f"The chains disagree by up to {spread.max():.2f} on the probability of an edge "

@@ -1,37 +1,14 @@
 import copy
-import os
 from types import SimpleNamespace
 
 import jax
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import settings
 from sklearn.datasets import load_digits
 
 from benchmarks import data
 from oneshot_jax import OneShotClassifier, TableModel
-
-# These halve the time spent compiling. XLA aborts on a flag that it does not know.
-_QUICK_FLAGS = "--xla_backend_optimization_level=1"
-if jax.__version_info__[:2] == (0, 10):
-    _QUICK_FLAGS += " --xla_cpu_use_fusion_emitters=false"
-os.environ.setdefault("XLA_FLAGS", _QUICK_FLAGS)
-
-matplotlib.use("agg")
-jax.config.update("jax_numpy_rank_promotion", "raise")
-settings.register_profile("quick", derandomize=True, deadline=None, max_examples=20, database=None)
-settings.load_profile("quick")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _share_compiled_kernels(tmp_path_factory, worker_id):
-    """Compiling is most of the tests' time, so the workers of one run share the results."""
-    folder = tmp_path_factory.getbasetemp()
-    folder = folder if worker_id == "master" else folder.parent
-    jax.config.update("jax_compilation_cache_dir", str(folder / "kernels"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
 
 
 @pytest.fixture
@@ -85,7 +62,6 @@ def model(fitted):
 @pytest.fixture(scope="session")
 def people():
     """Country fixes language, hair goes loosely with eyes, and nothing else is related."""
-    rng = np.random.default_rng(0)
     languages = {
         "Brazil": "Portuguese",
         "Portugal": "Portuguese",
@@ -96,16 +72,11 @@ def people():
         "Austria": "German",
         "Germany": "German",
     }
-    country, fair = rng.choice(list(languages), 160), rng.random(160) < 0.4
-    return pd.DataFrame(
-        {
-            "country": country,
-            "language": [languages[name] for name in country],
-            "hair": np.where(fair, "fair", rng.choice(["black", "brown"], 160)),
-            "eyes": np.where(fair ^ (rng.random(160) < 0.2), "blue", "brown"),
-        },
-        dtype=object,
-    )
+    blue, brown = ["fair"] * 6 + ["black", "brown"], ["fair"] * 2 + ["black", "brown"] * 5
+    looks = [(hair, "blue") for hair in blue] + [(hair, "brown") for hair in brown]
+    rows = [(*origin, *look) for origin in languages.items() for look in looks]
+    table = pd.DataFrame(rows, columns=["country", "language", "hair", "eyes"], dtype=object)
+    return table.sample(frac=1, random_state=0, ignore_index=True)
 
 
 @pytest.fixture(scope="session")

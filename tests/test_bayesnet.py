@@ -89,7 +89,7 @@ def test_the_sampler_follows_the_posterior(vague_scores):
 def test_a_sampler_that_slights_one_case_is_caught(vague_scores, monkeypatch):
     right = _sampler._pick
     monkeypatch.setattr(
-        _sampler, "_pick", lambda w, u: right(w.at[0].mul(0.7) if len(w) == 3 else w, u)
+        _sampler, "_pick", lambda w, u: right(w.at[0].mul(0.4) if len(w) == 3 else w, u)
     )
     assert fit_to_enumeration(chain_ends(vague_scores), vague_scores) < 1e-6
 

@@ -7,9 +7,9 @@ import pytest
 from scipy import stats as sps
 from scipy.special import gammaln
 
+from benchmarks.generative import draw_state
 from oneshot_jax import hierarchy
 from oneshot_jax.hierarchy import Exponential, Gamma, Prior, _marginal, _one_shot
-from tests.generative import draw_state
 
 PRIORS = {
     "default": Prior(a0=Gamma(5.0, 2.0), alpha=Gamma(6.0, 1.0), scale=Gamma(3.0, 2.0)),

@@ -10,9 +10,9 @@ import pytest
 from scipy import stats as sps
 from scipy.special import gammaln, logsumexp, softmax
 
+from benchmarks.generative import partition
 from oneshot_jax import hierarchy
 from oneshot_jax.hierarchy import Exponential, Prior, _gibbs, _split_merge
-from tests.generative import partition
 
 ROWS = [
     [[-1.2, 0.3]],

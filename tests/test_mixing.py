@@ -1,13 +1,15 @@
 """Chains find planted trees from either end, and are never held back by a lack of slots."""
 
+import functools
+
 import jax
 import numpy as np
 import pytest
 
+from benchmarks.generative import draw_state, draw_stats, partition
 from oneshot_jax import hierarchy
-from oneshot_jax._sampling import run_with_room
+from oneshot_jax._sampling import with_room
 from oneshot_jax.hierarchy import Prior
-from tests.generative import draw_state, draw_stats, partition
 
 TREE, COUNTS, FEATURES = np.repeat(np.arange(3), 4), [1, 1, 20, 50] * 2 + [1, 2, 5, 20], 300
 KEY = jax.random.key(0)
@@ -50,7 +52,12 @@ def test_running_out_of_slots_is_reported_and_mended():
     start = hierarchy.init(KEY, stats, prior, slots=2)
     _, info = hierarchy.run(KEY, start, stats, prior, 10, learn_tree=True)
     assert info.overflow.any()
-    assert partition(run_with_room(KEY, start, stats, prior, 100, True).parent) == partition(TREE)
+    state = start
+    for key in jax.random.split(KEY, 10):
+        run = functools.partial(hierarchy.run, key, stats=stats, prior=prior, sweeps=10)
+        state, info = with_room(functools.partial(run, learn_tree=True), state)
+        assert not info.overflow.any()
+    assert partition(state.parent) == partition(TREE)
     with pytest.raises(ValueError, match="already has 2 slots"):
         hierarchy.grow(start, 1)
     with pytest.raises(ValueError, match="beyond the 2"):

@@ -111,3 +111,17 @@ def test_an_interrupted_save_leaves_the_old_file(tmp_path, monkeypatch):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="no folder"):
         load(SAMPLE).save(tmp_path / "absent" / "model")
+
+
+@pytest.mark.parametrize("name", ["v1-table", "v1-table-sampled"])
+def test_table_files_of_every_released_version_open(name):
+    """These files and their answers must never be written again."""
+    model, expected = (
+        load(SAVED / f"{name}.oneshot"),
+        json.loads((SAVED / f"{name}.json").read_text()),
+    )
+    np.testing.assert_allclose(model.edge_probabilities_, expected["edges"], atol=1e-5)
+    answer = model.predict_proba(expected["rows"], "country")
+    np.testing.assert_allclose(answer, expected["proba"], atol=1e-4)
+    filled = model.impute(expected["rows"] | {"day": [None, None]})
+    assert filled.astype(str).to_numpy().tolist() == expected["filled"]

@@ -28,7 +28,9 @@ RANDERIAN = {"country": "Randeria", "language": "Randerian", "hair": "fair", "ey
 def test_predictions_equal_brute_force(preset, given):
     sizes = [3, 2, 3, 2]
     codes = all_graphs.related_codes(3, 14, sizes)
-    model = TableModel(preset).fit(pd.DataFrame(codes).astype("category"))
+    model = TableModel(preset).fit(
+        pd.DataFrame({j: pd.Categorical(codes[:, j], range(k)) for j, k in enumerate(sizes)})
+    )
     prior = getattr(Prior, preset)()
     expected = all_graphs.prediction(codes, sizes, prior, given, 2)
     np.testing.assert_allclose(model.predict_proba(given, 2).iloc[0], expected, atol=1e-6)

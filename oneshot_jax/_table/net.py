@@ -38,11 +38,11 @@ class Net:
         reserved: np.ndarray,
         prior: bayesnet.Prior,
     ) -> None:
-        self.posterior, self.seen, self.reserved = posterior, seen, reserved
+        self.posterior, self.seen, self.reserved, self.prior = posterior, seen, reserved, prior
         self.options = seen + (reserved > 0)
         self.rows = merged_rows(codes, seen + reserved)
         self.has_gaps = bool((codes == GAP).any())
-        graphs, self._families = self._choose(bool(prior.back_off))
+        graphs, self._families = self._choose()
         self.graphs = np.searchsorted(self._families, graphs)
         self.in_bag = np.unique(self.graphs)
         self.uses = (self.graphs[..., None] == self.in_bag).any(1)  # graphs by `in_bag`
@@ -52,12 +52,12 @@ class Net:
         self.involves = (self.members[..., None] == np.arange(len(seen))).any(1)
         self._tables = bayesnet.count_tables(codes, seen + reserved, prior, child, parents)
 
-    def _choose(self, back_off: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _choose(self) -> tuple[np.ndarray, np.ndarray]:
         """As many graphs as have room for their counts, and every probable family if it fits."""
         posterior = self.posterior
         members = np.column_stack([posterior.child, posterior.parents])
         cells = np.append(self.seen, 1.0)[members].cumprod(1).clip(0, len(self.rows.weight))
-        entries = 2 * ((cells * (members >= 0)).sum(1) if back_off else cells[:, -1])
+        entries = 2 * ((cells * (members >= 0)).sum(1) if self.prior.back_off else cells[:, -1])
 
         draws = posterior.draws.transpose(1, 0, 2).reshape(-1, len(self.seen))
         graphs = draws[np.random.default_rng(0).permutation(len(draws))[:BAG]]
@@ -129,13 +129,7 @@ class Net:
     @functools.cached_property
     def _circuit(self) -> tuple[Circuit, np.ndarray]:
         """The circuit, and which of its places hold a family."""
-        child, columns = self.members[:, 0], len(self.seen)
-        # One shape for all tables of a width, so that the kernel compiles once.
-        place = np.arange(np.bincount(self.posterior.child).max()) < np.bincount(child)[:, None]
-        parents = np.full((columns, place.shape[1], self.members.shape[1] - 1), -1)
-        log_weight = np.full(place.shape, -np.inf)
-        parents[place] = self.members[:, 1:]
-        log_weight[place] = self.posterior.log_weight[self._families]
+        parents, log_weight, place = self.posterior.by_node(self._families)
         return build_circuit(parents, log_weight)[0], place
 
     @functools.cached_property

@@ -15,24 +15,37 @@ from ..bayesnet._counts import GAP
 from .net import Net
 
 _PARTICLES, _PARTICLES_TO_DRAW = 512, 32
+_ENOUGH = 40  # effective particles
 _CHUNK_ELEMENTS = 1 << 22
 _MANY_VALUES, _BORROWED = 16, 0.25
 
 
 def estimate(net: Net, rows: np.ndarray, column: int, without: np.ndarray | None) -> np.ndarray:
     """Rows by codes: p(column | the row's other cells). Every row gets the same random numbers."""
+    result, effective = _estimate(net, rows, column, without, _PARTICLES)
+    if len(again := np.flatnonzero(effective < _ENOUGH)):
+        left_out = None if without is None else without[again]
+        result[again] = _estimate(net, rows[again], column, left_out, 8 * _PARTICLES)[0]
+    return result
+
+
+def _estimate(
+    net: Net, rows: np.ndarray, column: int, without: np.ndarray | None, particles: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The answers, and the effective number of particles behind each."""
     rng = np.random.default_rng(0)
-    strata = rng.permuted(np.tile(np.arange(_PARTICLES), (rows.shape[1], 1)), axis=1).T
-    uniforms = (strata + rng.random(strata.shape)) / _PARTICLES
-    result = np.empty((len(rows), net.options[column]))
-    for chunk in _chunks(net, rows, _PARTICLES):
-        swarm = _Swarm(net, rows[chunk], None if without is None else without[chunk], _PARTICLES)
+    strata = rng.permuted(np.tile(np.arange(particles), (rows.shape[1], 1)), axis=1).T
+    uniforms = (strata + rng.random(strata.shape)) / particles
+    result, effective = np.empty((len(rows), net.options[column])), np.empty(len(rows))
+    for chunk in _chunks(net, rows, particles):
+        swarm = _Swarm(net, rows[chunk], None if without is None else without[chunk], particles)
         asked = (rows[chunk] != GAP) | (np.arange(rows.shape[1]) == column)
         weight = swarm.fill(asked, np.tile(uniforms, (len(asked), 1)))
         # Each particle's conditional, and not its one value, so that no value gets zero.
         given_the_rest, _ = swarm.local(np.arange(weight.size), column)
         result[chunk] = np.einsum("rp,rpk->rk", weight, given_the_rest.reshape(*weight.shape, -1))
-    return result / result.sum(1, keepdims=True)
+        effective[chunk] = 1 / (weight**2).sum(1)
+    return result / result.sum(1, keepdims=True), effective
 
 
 def draw(net: Net, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -43,9 +56,28 @@ def draw(net: Net, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         weight = swarm.fill(np.ones(rows[chunk].shape, bool), rng.random(swarm.cells.shape))
         chosen = _picked(weight, rng.random(len(weight)))
         filled[chunk] = swarm.cells[np.arange(len(weight)) * _PARTICLES_TO_DRAW + chosen]
-    # One code stood for all the values never seen, and two rows need not share one.
-    is_new = (filled == net.seen) & (rows == GAP)
-    return filled + is_new * rng.integers(np.maximum(net.reserved, 1), size=rows.shape)
+    return _told_apart(net, filled, rows == GAP, rng)
+
+
+def replicate(net: Net, count: int, rng: np.random.Generator) -> np.ndarray:
+    """New rows from the posterior predictive distribution."""
+    graphs = len(net.graphs)
+    blank = np.full((-(-count // graphs), len(net.seen)), GAP, np.int32)
+    made = []
+    for chunk in _chunks(net, blank, graphs):
+        # With no evidence, every particle has the same weight.
+        swarm = _Swarm(net, blank[chunk], None, graphs)
+        swarm.fill(np.ones(blank[chunk].shape, bool), rng.random(swarm.cells.shape))
+        made.append(swarm.cells)
+    return _told_apart(net, np.concatenate(made)[:count], True, rng)
+
+
+def _told_apart(
+    net: Net, rows: np.ndarray, drawn: np.ndarray | bool, rng: np.random.Generator
+) -> np.ndarray:
+    """One code stood for all the values never seen, and two rows need not share one."""
+    is_new = (rows == net.seen) & drawn
+    return rows + is_new * rng.integers(np.maximum(net.reserved, 1), size=rows.shape)
 
 
 def _chunks(net: Net, rows: np.ndarray, particles: int) -> Iterator[slice]:

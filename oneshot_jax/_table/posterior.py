@@ -13,6 +13,7 @@ from ..bayesnet._counts import distinct
 
 _CANDIDATES = 512
 _CHUNK = 25
+CHAINS_APART = 0.2  # in an edge's probability
 
 
 class Settings(NamedTuple):
@@ -40,6 +41,17 @@ class Posterior(NamedTuple):
     def edges(self, factor: np.ndarray | float = 1.0) -> np.ndarray:
         """Parent by child: the probability of the edge, with each family weighted by `factor`."""
         return _edges(self.child, self.parents, self.probability * factor, self.draws.shape[-1])
+
+    def by_node(self, families: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Some families' parents and log weights as `Scores` has them, and the places in use."""
+        # The shape does not depend on which families, so that kernels compile once for a width.
+        place = (
+            np.arange(np.bincount(self.child).max()) < np.bincount(self.child[families])[:, None]
+        )
+        parents = np.full((*place.shape, self.parents.shape[1]), -1)
+        log_weight = np.full(place.shape, -np.inf)
+        parents[place], log_weight[place] = self.parents[families], self.log_weight[families]
+        return parents, log_weight, place
 
 
 def learn(
@@ -100,7 +112,8 @@ def mixed(parts: list[Posterior]) -> Posterior:
         np.bincount(number, probability * determinism) / np.where(total > 0, total, 1),
         np.zeros(0),
         np.concatenate([number[p.draws + s] for p, s in zip(parts, starts, strict=False)], 1),
-        np.concatenate([part.log_joint for part in parts], 1),
+        # Each completion has a level of its own, which would look like a drift.
+        np.concatenate([part.log_joint - part.log_joint.mean() for part in parts], 1),
         np.mean([part.chain_edges for part in parts], 0),
         np.array(np.nan),
     )

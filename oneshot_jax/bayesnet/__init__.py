@@ -4,13 +4,20 @@
 Counting and the exact sum are called from the host.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from ._exact import exact_draws, exact_posterior
 from ._prior import Prior
 from ._sampler import Info, State, init, run, step
 from ._scores import Scores, family_scores, log_joint
 from ._tables import Tables, count_tables, log_predictive
 
+if TYPE_CHECKING:
+    from ._numpyro import GibbsKernel, numpyro_model
+
 __all__ = [
+    "GibbsKernel",
     "Info",
     "Prior",
     "Scores",
@@ -23,6 +30,14 @@ __all__ = [
     "init",
     "log_joint",
     "log_predictive",
+    "numpyro_model",
     "run",
     "step",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # NumPyro is loaded only for those who use it.
+    if name in ("GibbsKernel", "numpyro_model"):
+        return getattr(importlib.import_module("._numpyro", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

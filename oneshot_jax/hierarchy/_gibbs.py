@@ -8,6 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
+from ._collapsed import update_without_classes, update_without_means
 from ._levels import update_alpha, update_classes, update_groups, update_hyper
 from ._marginal import class_evidence
 from ._prior import Exponential, Gamma, Prior
@@ -91,7 +92,13 @@ def _init(key: PRNGKeyArray, stats: ClassStats, prior: Prior, parent: Array, slo
 
 
 def step(
-    key: PRNGKeyArray, state: State, stats: ClassStats, prior: Prior, *, learn_tree: bool = True
+    key: PRNGKeyArray,
+    state: State,
+    stats: ClassStats,
+    prior: Prior,
+    *,
+    learn_tree: bool = True,
+    thorough: bool = False,
 ) -> tuple[State, Info]:
     """One sweep over the tree and all three levels. Its cost does not depend on the rows.
 
@@ -102,6 +109,9 @@ def step(
     ----------
     learn_tree
         If false, `state.parent` stays as it is. Static under `jit`.
+    thorough
+        Also move level 3 and the paper's alphas with the levels below integrated out. That pays
+        when you want their posterior, and not just one state. Static under `jit`.
 
     Examples
     --------
@@ -126,16 +136,21 @@ def step(
     state = update_groups(next(keys), state, stale_groups)
     state, acceptance = update_alpha(next(keys), state, prior)
     state = update_hyper(next(keys), state, prior)
+    if thorough:
+        means_key, classes_key = jax.random.split(jax.random.fold_in(key, 7))
+        state = update_without_means(means_key, state, stats, prior)
+        state, stale_classes = update_without_classes(classes_key, state, stats, prior)
     if learn_tree:
         evidence = class_evidence(stats, state.hyper.nu, prior.variance_floor)
         reassigned = reassign_given_groups(next(keys), state, evidence)
-        stale_classes = reassigned.parent != state.parent
+        changed = reassigned.parent != state.parent
         state, touched, full = split_merge(next(keys), reassigned, evidence)
-        stale_classes, overflow = stale_classes | touched, overflow | full
+        moved, stale_classes = moved | changed | touched, stale_classes | changed | touched
+        overflow |= full
     state = update_classes(next(keys), state, stats, prior, stale_classes)
 
     num_groups = jnp.sum(membership(state).sum(1) > 0)
-    return state, Info(num_groups, jnp.sum(moved | stale_classes), acceptance, overflow)
+    return state, Info(num_groups, jnp.sum(moved), acceptance, overflow)
 
 
 @functools.partial(jax.jit, static_argnames=("sweeps", "learn_tree"))

@@ -1,0 +1,1 @@
+"""Convergence checks: draws for ArviZ, comparisons with NUTS, and the report."""

@@ -1,0 +1,51 @@
+"""What we need of ArviZ, in forms that mean the same in its versions 0.22, 0.23 and 1."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+with warnings.catch_warnings():
+    # Version 0.23 announces its successor.
+    warnings.simplefilter("ignore", FutureWarning)
+    import arviz
+
+Draws = Mapping[str, np.ndarray]
+
+
+def inference_data(
+    groups: Mapping[str, Draws], coords: Mapping[str, Any], dims: Mapping[str, Sequence[str]]
+) -> Any:
+    """Each version accepts the other's form of this call, and misnames the variables."""
+    layout = {"coords": dict(coords), "dims": {name: list(axes) for name, axes in dims.items()}}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "More chains|Found chain dimension")
+        if arviz.__version__.startswith("0."):
+            return arviz.from_dict(**groups, **layout)
+        return arviz.from_dict(dict(groups), **layout)
+
+
+def measures(draws: np.ndarray, errors: bool = False) -> pd.DataFrame:
+    """For each element of an array by chain and draw: its moments, R-hat, ESS, and `errors`.
+
+    What never varies has an R-hat of 1, and no ESS.
+    """
+    flat = np.asarray(draws, float).reshape(*draws.shape[:2], -1)
+    varies = np.ptp(flat, axis=(0, 1)) > 0
+    table = pd.DataFrame({"mean": flat.mean((0, 1)), "sd": flat.std((0, 1)), "r_hat": 1.0})
+    table[["ess_bulk", "mcse_mean", "mcse_sd"]] = np.nan, 0.0, 0.0
+    if varies.any():
+        data = inference_data({"posterior": {"x": flat[..., varies]}}, {}, {})
+        # Chains that are each constant, but differ, have no variance within to divide by.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            found = {
+                "r_hat": np.fmax(*(arviz.rhat(data, method=m)["x"] for m in ("z_scale", "folded"))),
+                "ess_bulk": arviz.ess(data, method="bulk")["x"],
+            }
+            for moment in ("mean", "sd") if errors else ():
+                found[f"mcse_{moment}"] = arviz.mcse(data, method=moment)["x"]
+        for name, values in found.items():
+            table.loc[varies, name] = np.asarray(values)
+    return table
