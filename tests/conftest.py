@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits
 
 from benchmarks import data
 from oneshot_jax import OneShotClassifier, TableModel
+from oneshot_jax.hierarchy import _levels
 
 
 @pytest.fixture
@@ -24,6 +25,18 @@ def real_data():
     if not data.FOLDER.is_dir():
         pytest.skip(f"needs the data sets in {data.FOLDER}; see docs/benchmarks.md")
     return data
+
+
+@pytest.fixture
+def break_level_one(monkeypatch):
+    """A function that adds a half to the shape of each class's precision."""
+    right = _levels.class_posterior
+
+    def wrong(*args):
+        posterior = right(*args)
+        return posterior._replace(shape=posterior.shape + 0.5)
+
+    return lambda: monkeypatch.setattr(_levels, "class_posterior", wrong)
 
 
 @pytest.fixture

@@ -44,14 +44,8 @@ def test_sweeps_preserve_the_joint_distribution(name, thorough):
     assert p > 1e-3, summary
 
 
-def test_a_wrong_class_conditional_is_caught(monkeypatch):
-    right = _levels.class_posterior
-
-    def wrong(*args):
-        posterior = right(*args)
-        return posterior._replace(shape=posterior.shape + 0.5)
-
-    monkeypatch.setattr(_levels, "class_posterior", wrong)
+def test_a_wrong_class_conditional_is_caught(break_level_one):
+    break_level_one()
     assert smallest_p_value(PRIORS["default"], learn_tree=False)[0] < 1e-6
 
 

@@ -15,7 +15,6 @@ from benchmarks.generative import PRIORS, draw_state, draw_stats
 from oneshot_jax import bayesnet, hierarchy
 from oneshot_jax._diagnostics import nuts, report
 from oneshot_jax.bayesnet._distributions import TableCoordinates
-from oneshot_jax.hierarchy import _levels
 from tests import all_graphs
 
 KEY, COUNTS, TREE = jax.random.key(0), [1, 2, 30, 8], np.array([3, 0, 3, 1])
@@ -131,18 +130,8 @@ def test_mistakes_are_named():
         bayesnet.numpyro_model(np.eye(2, dtype=int), [2, 2], bayesnet.Prior.paper(), [[1], [0]])
 
 
-def break_level_one(monkeypatch):
-    right = _levels.class_posterior
-
-    def wrong(*args):
-        posterior = right(*args)
-        return posterior._replace(shape=posterior.shape + 0.5)
-
-    monkeypatch.setattr(_levels, "class_posterior", wrong)
-
-
 @pytest.mark.parametrize("name", PRIORS)
-def test_gibbs_agrees_with_nuts_on_mnist_unless_it_is_broken(real_data, name, monkeypatch):
+def test_gibbs_agrees_with_nuts_on_mnist_unless_it_is_broken(real_data, name, break_level_one):
     prior = against_nuts.PRIORS[name]
     reference = against_nuts.by_nuts(prior)
     table = nuts.compared(against_nuts.by_gibbs(prior).draws, reference.draws)
@@ -150,7 +139,7 @@ def test_gibbs_agrees_with_nuts_on_mnist_unless_it_is_broken(real_data, name, mo
     assert table.filter(like="r_hat").max(axis=None) < 1.01
     assert report.agreement(table, 0, "").passed
     if name == "default":
-        break_level_one(monkeypatch)
+        break_level_one()
         table = nuts.compared(against_nuts.by_gibbs(prior).draws, reference.draws)
         assert report.agreement(table, 0, "").passed is False
 

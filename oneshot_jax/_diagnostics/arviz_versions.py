@@ -16,10 +16,13 @@ Draws = Mapping[str, np.ndarray]
 
 
 def inference_data(
-    groups: Mapping[str, Draws], coords: Mapping[str, Any], dims: Mapping[str, Sequence[str]]
+    groups: Mapping[str, Any], coords: Mapping[str, Any], dims: Mapping[str, Sequence[str]]
 ) -> Any:
     """Each version accepts the other's form of this call, and misnames the variables."""
-    layout = {"coords": dict(coords), "dims": {name: list(axes) for name, axes in dims.items()}}
+    layout: dict[str, Any] = {
+        "coords": dict(coords),
+        "dims": {name: list(axes) for name, axes in dims.items()},
+    }
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "More chains|Found chain dimension")
         if arviz.__version__.startswith("0."):

@@ -53,7 +53,9 @@ def _predictive(ax: Axes, pictured: Pictured, rng: np.random.Generator) -> None:
     below, tied = (
         test(pictured.replicated, pictured.observed).mean(0) for test in (np.less, np.equal)
     )
-    ax.hist(below + tied * rng.random(len(tied)), _BINS, (0, 1), density=True, color="#0072B2")
+    ax.hist(
+        below + tied * rng.random(len(tied)), _BINS, range=(0, 1), density=True, color="#0072B2"
+    )
     ax.axhline(1, color="0.6", linestyle="--")
     ax.set(
         title="Predictive check: surprises lie at the ends",
@@ -68,6 +70,6 @@ def _gaps(ax: Axes, nuts: pd.DataFrame | None) -> None:
         return
     grid = np.linspace(-6, 6, 121)
     gaps = nuts.filter(like="z_").to_numpy().ravel().clip(-6, 6)
-    ax.hist(gaps, 24, (-6, 6), density=True, color="#0072B2")
+    ax.hist(gaps, 24, range=(-6, 6), density=True, color="#0072B2")
     ax.plot(grid, norm.pdf(grid), color="0.6", linestyle="--")
     ax.set(title="Gaps from NUTS, beside chance", xlabel="Monte Carlo standard errors")

@@ -140,7 +140,7 @@ def compared_with_closed_form(
     """The last column's predictions given all the others, as in `compared`, and the divergences."""
     child, sizes = codes.shape[1] - 1, np.maximum(codes.max(0) + 1, 2)
     contexts, context = np.unique(codes[:, :child], axis=0, return_inverse=True)
-    parents = [[]] * child + [list(range(child))]
+    parents = [list(range(child * (node == child))) for node in range(child + 1)]
     model = functools.partial(bayesnet.numpyro_model, codes, sizes, prior, parents)
     sampled = run_mcmc(NUTS(model, target_accept_prob=0.95), seed, 4, 500, draws)
 

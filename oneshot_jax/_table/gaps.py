@@ -16,11 +16,11 @@ def learn_with_gaps(
     seed: int, codes: np.ndarray, seen: np.ndarray, reserved: np.ndarray, how: Settings
 ) -> Posterior:
     """The posterior given rows with or without gaps. It is exact only for those without."""
-    sizes, key = seen + reserved, jax.random.key(seed)
     shown = np.array([len(np.unique(column[column != GAP])) for column in codes.T])
+    sizes, key = np.where(shown > 0, seen + reserved, 1), jax.random.key(seed)
     # A constant's edges say nothing, but the Dirichlet presets' sum is over all graphs.
     isolated = np.flatnonzero(shown <= bool(how.prior.back_off))
-    codes = np.where((codes == GAP) & ((shown == 0) | (sizes == 1)), 0, codes)
+    codes = np.where(sizes == 1, 0, codes)
     codes[:, isolated] = np.maximum(codes[:, isolated], 0)
     incomplete = (codes == GAP).any(1)
     if not incomplete.any():

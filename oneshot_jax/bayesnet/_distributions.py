@@ -2,8 +2,8 @@
 
 With a lambda of 0.01, most of a table is below the smallest float, and far from any table with a
 lambda of 1. NUTS could not cross between the two. So one set of coordinates stands for a table of
-each type, and is scaled so that both types' likely tables lie near its origin. The counts shape only
-these coordinates: the densities are the Dirichlet's and the multinomial's.
+each type, and is scaled so that both types' likely tables lie near its origin. The counts shape
+only these coordinates: the densities are the Dirichlet's and the multinomial's.
 """
 
 import math
