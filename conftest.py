@@ -35,3 +35,9 @@ def _let_numpyro_broadcast(request):
     uses_numpyro = "numpyro" in request.node.nodeid
     with jax.numpy_rank_promotion("allow") if uses_numpyro else contextlib.nullcontext():
         yield
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that the workers finish together."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path not in slow, item.path.parent.name != "tests"))

@@ -14,6 +14,8 @@ from benchmarks.generative import partition
 from oneshot_jax import hierarchy
 from oneshot_jax.hierarchy import Exponential, Prior, _gibbs, _split_merge
 
+pytestmark = pytest.mark.slow
+
 ROWS = [
     [[-1.2, 0.3]],
     [[-0.9, 0.1], [-1.6, 0.6]],

@@ -16,7 +16,7 @@ from oneshot_jax.hierarchy import _levels
 
 COUNTS, FEATURES, CHAINS, SWEEPS = [1, 2, 4, 1], 2, 4000, 25
 
-pytestmark = pytest.mark.usefixtures("float64")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("float64")]
 
 
 def smallest_p_value(prior, **options):
@@ -37,8 +37,10 @@ def smallest_p_value(prior, **options):
     return p[worst] * len(p), worst
 
 
-@pytest.mark.parametrize("thorough", [False, True])
-@pytest.mark.parametrize("name", PRIORS)
+# The paper's prior has every thorough move, and calibration tests those of the default.
+@pytest.mark.parametrize(
+    ("name", "thorough"), [("default", False), ("paper", False), ("paper", True)]
+)
 def test_sweeps_preserve_the_joint_distribution(name, thorough):
     p, summary = smallest_p_value(PRIORS[name], thorough=thorough)
     assert p > 1e-3, summary

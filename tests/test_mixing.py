@@ -11,6 +11,8 @@ from oneshot_jax import hierarchy
 from oneshot_jax._sampling import with_room
 from oneshot_jax.hierarchy import Prior
 
+pytestmark = pytest.mark.slow
+
 TREE, COUNTS, FEATURES = np.repeat(np.arange(3), 4), [1, 1, 20, 50] * 2 + [1, 2, 5, 20], 300
 KEY = jax.random.key(0)
 # The prior that is sampled, and the values from which the data are drawn. Alphas near zero,

@@ -38,7 +38,9 @@ def test_the_hierarchys_log_joint_equals_numpyros(name):
         )
         sites = hierarchy.site_values(state, prior)
         theirs, _ = log_density(hierarchy.numpyro_model, (stats, prior, tree), {}, sites)
-        assert jax.jit(hierarchy.log_joint)(state, stats, prior) == pytest.approx(theirs, rel=1e-8)
+        assert float(jax.jit(hierarchy.log_joint)(state, stats, prior)) == pytest.approx(
+            float(theirs), rel=1e-8
+        )
 
 
 @pytest.mark.usefixtures("float64")
@@ -49,7 +51,7 @@ def test_the_nets_log_joint_equals_numpyros(prior):
     for graph in np.asarray(bayesnet.init(KEY, scores, rungs=4).graphs):
         args = codes, SIZES, prior, scores.parents[range(4), graph]
         theirs, _ = log_density(bayesnet.numpyro_model, args, {"collapsed": True}, {})
-        assert bayesnet.log_joint(graph, scores) == pytest.approx(theirs, rel=1e-10)
+        assert float(bayesnet.log_joint(graph, scores)) == pytest.approx(float(theirs), rel=1e-10)
 
 
 @pytest.mark.usefixtures("float64")
@@ -91,7 +93,7 @@ def test_the_nets_prior_predictive_mixes_the_types():
 def fitted_by_svi(model):
     guide = autoguide.AutoNormal(model)
     svi = SVI(model, guide, optax.adam(0.03), Trace_ELBO())
-    return guide.median(svi.run(KEY, 1000, progress_bar=False).params)
+    return jax.jit(lambda: guide.median(svi.run(KEY, 1000, progress_bar=False).params))()
 
 
 def test_svi_fits_both_models():
@@ -130,6 +132,7 @@ def test_mistakes_are_named():
         bayesnet.numpyro_model(np.eye(2, dtype=int), [2, 2], bayesnet.Prior.paper(), [[1], [0]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PRIORS)
 def test_gibbs_agrees_with_nuts_on_mnist_unless_it_is_broken(real_data, name, break_level_one):
     prior = against_nuts.PRIORS[name]
@@ -154,6 +157,7 @@ def test_the_closed_form_agrees_with_nuts_when_the_type_is_in_doubt():
     assert abs(table.mean_nuts[0] - 5 / 6) > 5 * table.mcse_mean_nuts[0]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("float64")
 def test_simulation_based_calibration_gives_uniform_ranks():
     p_values = calibration.rank_tests(PRIORS["default"], problems=600, thin=10)

@@ -6,6 +6,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import cold_start, new_classes, one_example, trees
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_mnist_tree(real_data, seed):

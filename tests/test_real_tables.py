@@ -7,6 +7,8 @@ import pytest
 from benchmarks import table_graphs, table_one_shot, table_predictions, table_repairs
 from oneshot_jax import TableModel
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", ["nobel85", "wals85"])
 @pytest.mark.parametrize(("preset", "key"), [("paper", "type_learning"), ("standard", "standard")])

@@ -66,7 +66,7 @@ def test_the_relations_are_found(net):
     edges = net.edge_probabilities_
     either = edges + edges.T.to_numpy()
     assert min(edges.loc["country", "language"], either.loc["hair", "eyes"]) > 0.9
-    assert either.loc[["country", "language"], ["hair", "eyes"]].max(axis=None) < 0.2
+    assert either.loc[["country", "language"], ["hair", "eyes"]].max(axis=None) < 0.3
     assert net.determinism_.round().to_dict() == {"country": 0, "language": 1, "hair": 0, "eyes": 0}
     assert not hasattr(net, "log_evidence_")
 

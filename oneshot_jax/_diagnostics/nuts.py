@@ -130,7 +130,7 @@ def compared(ours: Draws, reference: Draws) -> pd.DataFrame:
             f"z_{moment}": (a[moment] - b[moment]) / np.hypot(a[error], b[error])
             for moment, error in (("mean", "mcse_mean"), ("sd", "mcse_sd"))
         }
-        tables[name] = a.join(b, lsuffix="_ours", rsuffix="_nuts").assign(**gaps)
+        tables[name] = a.add_suffix("_ours").join(b.add_suffix("_nuts")).assign(**gaps)
     return pd.concat(tables, names=["variable", "element"])
 
 

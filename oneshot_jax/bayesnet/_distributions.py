@@ -78,4 +78,4 @@ class CountsOfOneType(dist.Distribution):
         given = dist.MultinomialLogits(
             self.log_tables[kind], self.totals, total_count_max=int(self.totals.max())
         )
-        return jnp.asarray(given.sample(key))
+        return jnp.asarray(given.sample(key), int)
