@@ -37,10 +37,8 @@ def smallest_p_value(prior, **options):
     return p[worst] * len(p), worst
 
 
-# The paper's prior has every thorough move, and calibration tests those of the default.
-@pytest.mark.parametrize(
-    ("name", "thorough"), [("default", False), ("paper", False), ("paper", True)]
-)
+@pytest.mark.parametrize("thorough", [False, True])
+@pytest.mark.parametrize("name", PRIORS)
 def test_sweeps_preserve_the_joint_distribution(name, thorough):
     p, summary = smallest_p_value(PRIORS[name], thorough=thorough)
     assert p > 1e-3, summary

@@ -110,7 +110,7 @@ def step(
     learn_tree
         If false, `state.parent` stays as it is. Static under `jit`.
     thorough
-        Also move level 3 and the paper's alphas with the levels below integrated out. That pays
+        Also move level 3 and the alphas with the levels below integrated out. That pays
         when you want their posterior, and not just one state. Static under `jit`.
 
     Examples
@@ -139,7 +139,8 @@ def step(
     if thorough:
         means_key, classes_key = jax.random.split(jax.random.fold_in(key, 7))
         state = update_without_means(means_key, state, stats, prior)
-        state, stale_classes = update_without_classes(classes_key, state, stats, prior)
+        state, all_stale = update_without_classes(classes_key, state, stats, prior)
+        stale_classes |= all_stale
     if learn_tree:
         evidence = class_evidence(stats, state.hyper.nu, prior.variance_floor)
         reassigned = reassign_given_groups(next(keys), state, evidence)
