@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from ..bayesnet._counts import GAP
+from ..bayesnet._counts import GAP, distinct
 from .net import Net
 
 _PARTICLES, _PARTICLES_TO_DRAW = 512, 32
@@ -42,8 +42,8 @@ def _estimate(
         asked = (rows[chunk] != GAP) | (np.arange(rows.shape[1]) == column)
         weight = swarm.fill(asked, np.tile(uniforms, (len(asked), 1)))
         # Each particle's conditional, and not its one value, so that no value gets zero.
-        given_the_rest, _ = swarm.local(np.arange(weight.size), column)
-        result[chunk] = np.einsum("rp,rpk->rk", weight, given_the_rest.reshape(*weight.shape, -1))
+        given_the_rest, _, kind = swarm.local(np.arange(weight.size), column)
+        result[chunk] = sparse.csr_array((weight.ravel(), (swarm.row, kind))) @ given_the_rest
         effective[chunk] = 1 / (weight**2).sum(1)
     return result / result.sum(1, keepdims=True), effective
 
@@ -54,7 +54,7 @@ def draw(net: Net, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     for chunk in _chunks(net, rows, _PARTICLES_TO_DRAW):
         swarm = _Swarm(net, rows[chunk], rows[chunk], _PARTICLES_TO_DRAW)
         weight = swarm.fill(np.ones(rows[chunk].shape, bool), rng.random(swarm.cells.shape))
-        chosen = _picked(weight, rng.random(len(weight)))
+        chosen = _picked(weight, np.arange(len(weight)), rng.random(len(weight)))
         filled[chunk] = swarm.cells[np.arange(len(weight)) * _PARTICLES_TO_DRAW + chosen]
     return _told_apart(net, filled, rows == GAP, rng)
 
@@ -86,10 +86,14 @@ def _chunks(net: Net, rows: np.ndarray, particles: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, len(rows), size))
 
 
-def _picked(probability: np.ndarray, uniform: np.ndarray) -> np.ndarray:
-    cumulative = probability.cumsum(1)
-    threshold = (uniform * (1 - 1e-6)).astype(cumulative.dtype)[:, None] * cumulative[:, -1:]
-    return (cumulative <= threshold).sum(1)
+def _picked(probability: np.ndarray, row: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+    """A draw from each of the given rows, by one search of their joined running totals."""
+    cumulative = np.append(0, probability.cumsum(dtype=float))
+    start, width = row * probability.shape[1], probability.shape[1]
+    low, high = cumulative[start], cumulative[start + width]
+    return (
+        np.searchsorted(cumulative, low + uniform * (1 - 1e-6) * (high - low), "right") - 1 - start
+    )
 
 
 class _Swarm:
@@ -119,8 +123,11 @@ class _Swarm:
                 log_weight[chosen] += self._extend(chosen, column, uniforms[chosen, column])
         return softmax(log_weight.reshape(len(self.rows), -1), axis=1)
 
-    def local(self, chosen: np.ndarray, column: int) -> tuple[np.ndarray, np.ndarray]:
-        """The normalised product of the families that lack only `column`, and its log total."""
+    def local(self, chosen: np.ndarray, column: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The normalised product of the families that lack only `column`, and its log total.
+
+        Many particles of a row share them, so each is given once, with each particle's number.
+        """
         net = self.net
         particle, node = np.nonzero(net.involves[net.graphs, column][self.graph[chosen]])
         family = net.graphs[self.graph[chosen[particle]], node]
@@ -129,25 +136,29 @@ class _Swarm:
         particle, family = particle[ready], family[ready]
         left_out = self._left_out(self.row[chosen[particle]], family)
         answers, which = net.log_factors_along(column, family, cells[ready], left_out)
-        ones, shape = np.ones(len(which), np.float32), (len(chosen), len(answers))
-        product = sparse.csr_array((ones, (particle, which)), shape=shape) @ answers
-        product += net.log_multiplicity(column)
+        factors = np.full((np.bincount(particle).max(), len(chosen)), GAP)
+        factors[np.arange(len(particle)) - np.searchsorted(particle, particle), particle] = which
+        kind, example = distinct([self.row[chosen], *factors])
+        product = np.tile(net.log_multiplicity(column), (len(example), 1))
+        for factor in factors[:, example]:
+            product[factor != GAP] += answers[factor[factor != GAP]]
         peak = product.max(1, keepdims=True)
         np.exp(product - peak, out=product)
         total = product.sum(1, keepdims=True)
-        return product / total, (np.log(total) + peak)[:, 0]
+        return product / total, (np.log(total) + peak)[:, 0], kind
 
     def _extend(self, chosen: np.ndarray, column: int, uniform: np.ndarray) -> np.ndarray:
-        target, log_total = self.local(chosen, column)
+        target, log_total, kind = self.local(chosen, column)
         proposal = target
         if self.net.options[column] > _MANY_VALUES:
             # The one value that explains a distant descendant would seldom be drawn blindly.
-            borrowed = _BORROWED * self._in_similar_rows(column)[self.row[chosen]]
+            row = np.empty(len(target), int)
+            row[kind] = self.row[chosen]
+            borrowed = _BORROWED * self._in_similar_rows(column)[row]
             proposal = borrowed + (1 - borrowed.sum(1, keepdims=True)) * target
-        code, index = _picked(proposal, uniform), np.arange(len(chosen))
-        self.cells[chosen, column] = code
-        ratio = target[index, code] / proposal[index, code]
-        return log_total + np.log(np.maximum(ratio, np.finfo(ratio.dtype).tiny))
+        self.cells[chosen, column] = code = _picked(proposal, kind, uniform)
+        ratio = target[kind, code] / proposal[kind, code]
+        return log_total[kind] + np.log(np.maximum(ratio, np.finfo(ratio.dtype).tiny))
 
     def _in_similar_rows(self, column: int) -> np.ndarray:
         """The column's values in training rows that share a cell, above all a rare one."""
