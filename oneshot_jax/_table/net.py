@@ -117,7 +117,8 @@ class Net:
         if len(family) == 0:
             return np.zeros((0, width), np.float32)
         items = (family.astype(np.int32), cells.astype(np.int32), member.astype(np.int32), without)
-        return in_tiles(lambda tile: along(self._tables, *tile, width), items, _TILE // width)
+        kernel = functools.partial(along, self._tables, width=width)
+        return in_tiles(lambda tile: kernel(*tile), items, _TILE // width)
 
     def log_mean_over_graphs(self, log_factors: np.ndarray) -> np.ndarray:
         """Up to a constant, the exact log posterior mean of the product of a graph's factors."""
