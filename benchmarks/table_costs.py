@@ -17,7 +17,6 @@ CASES = (
     "hospital_dirty",
     *(f"{rows},12,{values}" for values in (4, 15, 200) for rows in (10_000, 100_000)),
     "1000000,12,4",
-    "1000,100,4",
 )
 
 

@@ -3,6 +3,7 @@
 uv run --group benchmarks python -m benchmarks.table_graphs
 """
 
+import itertools
 import time
 from collections.abc import Iterable
 
@@ -17,7 +18,7 @@ from . import data
 def sampler_error(table: pd.DataFrame, preset: str) -> float:
     """The largest error in an edge's probability."""
     exact, sampled = (TableModel(preset, method=m).fit(table) for m in ("exact", "sample"))
-    return (exact.edge_probabilities_ - sampled.edge_probabilities_).abs().max(axis=None)
+    return float((exact.edge_probabilities_ - sampled.edge_probabilities_).abs().max(axis=None))
 
 
 def skeleton(model: TableModel) -> list[tuple[str, str]]:
@@ -41,13 +42,16 @@ def main() -> None:
         print(
             f"ours {run}: {wrong_pairs(skeleton(model))} wrong, {time.perf_counter() - start:.1f} s"
         )
-    for search in ("useGreedyHillClimbing", "useLocalSearchWithTabuList", "useMIIC"):
+    searches = ("useGreedyHillClimbing", "useLocalSearchWithTabuList")
+    scores = ("useScoreBDeu", "useScoreBIC", "useScoreAIC", "useScoreK2")
+    for settings in (*itertools.product(searches, scores), ("useMIIC",)):
         start, learner = time.perf_counter(), pyagrum.BNLearner(alarm)
-        getattr(learner, search)()
+        for setting in settings:
+            getattr(learner, setting)()
         arcs = [tuple(map(learner.nameFromId, arc)) for arc in learner.learnDAG().arcs()]
-        print(f"pyAgrum, {search}: {wrong_pairs(arcs)} wrong, {time.perf_counter() - start:.2f} s")
+        print(f"pyAgrum {settings}: {wrong_pairs(arcs)} wrong, {time.perf_counter() - start:.2f} s")
 
-    twelves = {f"ALARM {i} to {i + 11}": alarm.iloc[:, i : i + 12] for i in (0, 12, 24)}
+    twelves = {f"ALARM {i} to {i + 11}": alarm.iloc[:, i : i + 12] for i in (0, 12)}
     for name, table in {"wals": data.table("wals"), **twelves}.items():
         errors = {preset: round(sampler_error(table, preset), 3) for preset in ("default", "paper")}
         print(f"Sampler's error on {name}: {errors}")

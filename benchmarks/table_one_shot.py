@@ -84,15 +84,16 @@ def main() -> None:
         folds = list(one_shot_folds(table))
     print(table_2(table, folds).round(2).to_string())
 
-    # As in the paper, the stranger has a new value wherever the given column fixes one.
-    given = options.given or table.nunique().idxmax()
+    case = {}
+    if options.table in ("nobel85", "wals85") and not options.given:
+        case = data.read_json("reference/bayesnet.json")[options.table]["standard"]["randeria"]
+    given = case.get("given") or options.given or table.nunique().idxmax()
+    # As in the paper, one column that the given one fixes, and one that it leaves open.
     spread = table.groupby(given, observed=True).nunique().mean()
     fixed = spread[spread == spread.min()].index
     shown = [table[fixed].nunique().idxmax(), spread.idxmax()]
-    stranger = table.mode().iloc[0].to_dict() | {given: "Randeria", shown[0]: "Randerian"}
-    if options.table in ("nobel85", "wals85") and not options.given:
-        case = data.read_json("reference/bayesnet.json")[options.table]["standard"]["randeria"]
-        stranger, given = case["row"], case["given"]
+    invented = table.mode().iloc[0].to_dict() | {given: "Randeria", shown[0]: "Randerian"}
+    stranger = case.get("row", invented)
     figure_4(table, stranger, given, shown).savefig(options.figure, dpi=100)
 
 
