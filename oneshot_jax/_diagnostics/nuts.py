@@ -72,15 +72,13 @@ def standardised_model(stats: hierarchy.ClassStats, prior: hierarchy.Prior, pare
 
     def precision() -> tuple[Any, Any]:
         weight = alpha() + count / 2
-        return (
-            alpha() * jnp.log(get("group_precision")[group]) + count / 2 * log_observed
-        ) / weight, weight
+        inherited = alpha() * jnp.log(get("group_precision")[group])
+        return (inherited + count / 2 * log_observed) / weight, weight
 
     def mean() -> tuple[Any, Any]:
         weight = get("nu") + count
-        return (get("nu") * get("group_mean")[group] + count * stats.mean) / weight, weight * get(
-            "precision"
-        )
+        centre = (get("nu") * get("group_mean")[group] + count * stats.mean) / weight
+        return centre, weight * get("precision")
 
     config = {f.__name__: _Standardised(f) for f in (group_precision, group_mean, precision, mean)}
     with tracer, handlers.reparam(config=config):
@@ -154,7 +152,5 @@ def compared_with_closed_form(
     # made. Its error is then at least that of the largest variance that such a mean allows.
     rows = np.bincount(context).repeat(sizes[child])
     least = np.sqrt(ours * (1 - ours) / (rows + 1) / table.ess_bulk_nuts.fillna(draws))
-    error = np.maximum(table.mcse_mean_nuts, least)
-    return table.assign(
-        mean_ours=ours, z_mean=(ours - table.mean_nuts) / error
-    ), sampled.divergences
+    gap = (ours - table.mean_nuts) / np.maximum(table.mcse_mean_nuts, least)
+    return table.assign(mean_ours=ours, z_mean=gap), sampled.divergences

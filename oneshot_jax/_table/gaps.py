@@ -8,7 +8,7 @@ from .net import Net
 from .particles import draw
 from .posterior import Posterior, Settings, learn, mixed
 
-_WARM_ROUNDS, _ROUNDS = 2, 4
+_ROUNDS = 4
 _LARGE_CELLS = 200_000
 
 
@@ -34,7 +34,7 @@ def learn_with_gaps(
     # To begin with, a gap is one more value.
     start = np.where(codes == GAP, sizes, codes)
     posterior = learn(key, start, sizes + (codes == GAP).any(0), isolated.tolist(), warm)
-    for turn, settings in enumerate([warm] * (_WARM_ROUNDS - 1) + [kept] * rounds):
+    for turn, settings in enumerate([warm] + [kept] * rounds):
         sampled = posterior._replace(log_weight=np.zeros(0))
         net = Net(sampled, codes, seen, reserved, how.prior)
         filled[incomplete] = draw(net, codes[incomplete], rng)

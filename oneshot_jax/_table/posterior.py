@@ -139,7 +139,7 @@ def _advance(
 
 
 def _sample(key: jax.Array, scores: bayesnet.Scores, rows: int, how: Settings) -> np.ndarray:
-    """Graphs by chain and sweep. The first quarter of the sweeps cools the whole ladder."""
+    """Graphs by chain and sweep. The whole ladder cools during the warm-up, which is dropped."""
     scores, chunks = jax.device_put(scores), max(1, -(-how.sweeps // _CHUNK))
     start_key, *keys = jax.random.split(key, chunks + 1)
     state = _start(start_key, scores, how.chains)

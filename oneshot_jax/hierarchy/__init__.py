@@ -1,6 +1,6 @@
 """The Normal-Gamma hierarchy of Salakhutdinov et al. (2010), as pure functions of arrays.
 
-Everything here works under `jit`, `vmap` and `scan`.
+The kernels work under `jit`, `vmap` and `scan`.
 """
 
 import importlib
