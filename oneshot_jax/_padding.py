@@ -18,6 +18,12 @@ def pad(array: np.ndarray, size: int) -> np.ndarray:
     return np.concatenate([array, np.zeros((size - len(array), *array.shape[1:]), array.dtype)])
 
 
+def slices(count: int, size: int) -> Iterator[slice]:
+    """Runs of `size` items, and of at least one, that cover `count`."""
+    size = max(1, size)
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
 def row_tile(rows: int) -> int:
     """How many rows a prediction kernel takes at once."""
     return 8 if rows <= 8 else 128

@@ -24,7 +24,7 @@ _GRID = 2.0**12
 _MOST_CLASSES_FOR_WARD = 4000
 
 
-def _rounded(moments: Moments) -> Moments:
+def rounded(moments: Moments) -> Moments:
     """Without the last digits, which depend on the data's units and would fork the chain."""
     fraction, exponent = np.frexp(np.where(moments.scatter < 1e-12, 0, moments.scatter))
     scatter = np.ldexp(np.round(fraction * _GRID) / _GRID, exponent)
@@ -69,7 +69,7 @@ def padded_start(
     """A state that begins at `tree`, with room for somewhat more than `groups`, and its stats."""
     room = padded_size(len(tree))
     slots = min(room, padded_size(math.ceil(1.25 * groups)))
-    stats = hierarchy.ClassStats(*(jnp.asarray(pad(v, room), float) for v in _rounded(moments)))
+    stats = hierarchy.ClassStats(*(jnp.asarray(pad(v, room), float) for v in moments))
     return hierarchy.init(key, stats, prior, pad(tree, room), slots), stats
 
 
@@ -77,7 +77,8 @@ def sample_state(
     moments: Moments, prior: hierarchy.Prior, tree: np.ndarray | None, sweeps: int, seed: int
 ) -> hierarchy.State:
     """The last state of a chain, without padding, and with groups in the order of their classes."""
-    start = starting_tree(_rounded(moments).mean, seed) if tree is None else tree
+    moments = rounded(moments)
+    start = starting_tree(moments.mean, seed) if tree is None else tree
     prior, classes = jax.tree.map(float, prior), len(start)
     init_key, run_key = jax.random.split(jax.random.key(seed))
     state, stats = padded_start(init_key, moments, prior, start, start.max() + 1)

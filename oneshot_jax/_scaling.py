@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ._padding import slices
+
 # Rows further out than this many standard deviations would overflow float32 when squared.
 _FARTHEST = 1e9
 _CHUNK_ELEMENTS = 2**22
@@ -12,8 +14,7 @@ _CHUNK_ELEMENTS = 2**22
 
 def row_chunks(x: np.ndarray, most: int = 4096) -> Iterator[slice]:
     """Slices of rows small enough to copy in float64."""
-    size = min(most, max(8, _CHUNK_ELEMENTS // x.shape[1]))
-    return (slice(start, start + size) for start in range(0, len(x), size))
+    return slices(len(x), min(most, max(8, _CHUNK_ELEMENTS // x.shape[1])))
 
 
 class Scaling(NamedTuple):

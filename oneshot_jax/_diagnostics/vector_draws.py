@@ -12,7 +12,7 @@ from sklearn.utils import check_scalar
 from .. import hierarchy
 from .._moments import Moments
 from .._progress import progress
-from .._sampling import padded_start, starting_tree, with_room
+from .._sampling import padded_start, rounded, starting_tree, with_room
 from ..hierarchy._sites import learned_values, tree_summary
 from .arviz_versions import inference_data
 
@@ -58,14 +58,14 @@ def vector_draws(
 
     starts = list(_starting_trees(model, chains, seed))
     skipped, kept = -(-warmup // (_CHUNK * thin)), -(-draws // _CHUNK)
-    records = []
+    records, sampled, groups = [], rounded(problem.moments), np.max(starts) + 1
     with progress("Running chains", chains * (skipped + kept)) as advance:
         for start, (first, *keys) in zip(
             starts,
             jax.random.split(jax.random.key(seed), (chains, 1 + skipped + kept)),
             strict=True,
         ):
-            state, stats = padded_start(first, problem.moments, prior, start, np.max(starts) + 1)
+            state, stats = padded_start(first, sampled, prior, start, groups)
             for number, key in enumerate(keys):
                 run = functools.partial(
                     _record, key, stats, prior, classes, shown, thin, bool(problem.learns_tree)

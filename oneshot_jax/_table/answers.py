@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from .._padding import slices
 from ..bayesnet._counts import GAP, distinct
 from .net import Net
 from .particles import estimate
@@ -15,8 +16,7 @@ _BAG_WORK = 1 << 15
 
 def row_chunks(net: Net, rows: int, column: int) -> Iterator[slice]:
     """Runs of rows whose answers about a column are few enough to hold."""
-    size = max(1, _CHUNK_ELEMENTS // net.options[column])
-    return (slice(start, start + size) for start in range(0, rows, size))
+    return slices(rows, _CHUNK_ELEMENTS // net.options[column])
 
 
 def conditional(

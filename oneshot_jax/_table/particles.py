@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from .._padding import slices
 from ..bayesnet._counts import GAP, distinct
 from .net import Net
 
@@ -82,8 +83,7 @@ def _told_apart(
 
 def _chunks(net: Net, rows: np.ndarray, particles: int) -> Iterator[slice]:
     widest = max(net.options[(rows == GAP).any(0)].max(initial=0), 2 * rows.shape[1])
-    size = max(1, _CHUNK_ELEMENTS // (particles * widest))
-    return (slice(start, start + size) for start in range(0, len(rows), size))
+    return slices(len(rows), _CHUNK_ELEMENTS // (particles * widest))
 
 
 def _picked(probability: np.ndarray, row: np.ndarray, uniform: np.ndarray) -> np.ndarray:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Int
 
+from .._padding import slices
+
 GAP = -1
 _BATCH_CELLS = 1 << 17
 
@@ -85,8 +87,7 @@ def merged_rows(codes: Int[np.ndarray, "rows columns"], sizes: Sequence[int] | n
 
 def batches(rows: Rows, families: int) -> Iterator[slice]:
     """Runs of families that are few enough to count together."""
-    size = max(1, _BATCH_CELLS // len(rows.weight))
-    return (slice(start, start + size) for start in range(0, families, size))
+    return slices(families, _BATCH_CELLS // len(rows.weight))
 
 
 def count_levels(
