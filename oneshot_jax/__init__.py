@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._discovery import Discovery
     from ._loading import load
     from .classifier import OneShotClassifier, OutgrownFitWarning
     from .diagnostics import diagnose
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 __all__ = [
     "UNSEEN",
     "ColumnWarning",
+    "Discovery",
     "OneShotClassifier",
     "OutgrownFitWarning",
     "TableModel",
@@ -21,6 +23,7 @@ __all__ = [
 
 # Imported on first use, so that the command's help does not wait for JAX and scikit-learn.
 _HOMES = {
+    "Discovery": "_discovery",
     "OneShotClassifier": "classifier",
     "OutgrownFitWarning": "classifier",
     "TableModel": "table",
@@ -29,7 +32,7 @@ _HOMES = {
     "diagnose": "diagnostics",
     "load": "_loading",
 }
-_MODULES = ("bayesnet", "diagnostics", "hierarchy", "plots")
+_MODULES = ("bayesnet", "data", "diagnostics", "features", "hierarchy", "plots")
 
 
 def __getattr__(name: str) -> Any:

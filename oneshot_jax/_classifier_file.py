@@ -11,12 +11,14 @@ from ._conjugate import ConjugatePredictor
 from ._ledger import Ledger
 from ._metric import MetricPredictor
 from ._sampling import Problem
+from .features import ImageEncoder, TextEncoder, TextureEncoder
 from .hierarchy import Exponential, Gamma, Prior, State
 
 if TYPE_CHECKING:
     from .classifier import OneShotClassifier
 
 _PREDICTORS = {"metric": MetricPredictor, "conjugate": ConjugatePredictor}
+_ENCODERS = {kind.__name__: kind for kind in (ImageEncoder, TextEncoder, TextureEncoder)}
 _PRIOR_PARTS = {kind.__name__: kind for kind in (Prior, Gamma, Exponential)}
 
 
@@ -37,6 +39,18 @@ def _decoded(setting: Any) -> Any:
     )
 
 
+def _encoded_encoder(encoder: Any) -> dict[str, Any] | None:
+    if encoder is None:
+        return None
+    if type(encoder) not in _ENCODERS.values():
+        raise ValueError(f"A saved model's encoder_ is one of {list(_ENCODERS)}, not {encoder!r}.")
+    settings = {
+        name: os.fspath(value) if isinstance(value, os.PathLike) else _encoded(value)
+        for name, value in encoder.get_params().items()
+    }
+    return {"kind": type(encoder).__name__, "settings": settings}
+
+
 def save(model: "OneShotClassifier", path: str | os.PathLike[str]) -> None:
     names = getattr(model, "feature_names_in_", None)
     header = {
@@ -46,6 +60,7 @@ def save(model: "OneShotClassifier", path: str | os.PathLike[str]) -> None:
         "features": model.n_features_in_,
         "feature_names": None if names is None else names.tolist(),
         "group_names": model._group_names,
+        "encoder": _encoded_encoder(model.encoder_),
         "fitted_prior": _encoded(model._prior),
     }
     arrays = _storage.flattened("predictor", model._predictor)
@@ -63,6 +78,8 @@ def restore(model: "OneShotClassifier", header: dict[str, Any], arrays: _storage
     model.state_ = jax.device_put(_storage.rebuilt("state", State, arrays))
     model._problem = _storage.rebuilt("problem", Problem, arrays)
     model._group_names, model._prior = header["group_names"], _decoded(header["fitted_prior"])
+    encoder = header["encoder"]
+    model.encoder_ = encoder and _ENCODERS[encoder["kind"]](**encoder["settings"])
     model.n_features_in_ = header["features"]
     if header["feature_names"] is not None:
         model.feature_names_in_ = np.array(header["feature_names"], object)

@@ -42,19 +42,22 @@ class ConjugatePredictor(NamedTuple):
         unplaced = parent == INFERRED
         if unplaced.any():
             choose = functools.partial(_one_shot.most_probable_parent, self.frozen)
-            parent[unplaced] = in_tiles(choose, _stats(ledger.take(unplaced)), _CLASS_TILE)
+            parent[unplaced] = in_tiles(choose, class_stats(ledger.take(unplaced)), _CLASS_TILE)
         return parent
 
-    def scorer(self, ledger: Ledger) -> Callable[[np.ndarray], np.ndarray]:
-        """From embedded rows to the log odds of each part against a class not yet seen."""
-        frozen, classes = jax.device_put(self.frozen), (_stats(ledger), self.place(ledger))
+    def scorer(self, ledger: Ledger, odds: bool = True) -> Callable[[np.ndarray], np.ndarray]:
+        """From embedded rows to each part's log density, or its `odds` against an unseen class."""
+        frozen, classes = jax.device_put(self.frozen), (class_stats(ledger), self.place(ledger))
 
         def score(rows: np.ndarray) -> np.ndarray:
             def kernel(tile: tuple[ClassStats, np.ndarray]) -> jax.Array:
                 return _one_shot.log_density(frozen, *tile, rows, bool(self.plug_in))
 
+            density = in_tiles(kernel, classes, _CLASS_TILE, axis=1)
+            if not odds:
+                return density
             unseen = np.asarray(_one_shot.log_density_of_new_class(frozen, rows), float)
-            return in_tiles(kernel, classes, _CLASS_TILE, axis=1) - unseen[:, None]
+            return density - unseen[:, None]
 
         return lambda rows: in_tiles(score, rows, row_tile(len(rows)))
 
@@ -65,12 +68,12 @@ class ConjugatePredictor(NamedTuple):
     def portrait(self, part: Ledger) -> tuple[np.ndarray, np.ndarray]:
         """One part's mean and variances, in the features' units."""
         centre, _, shape, rate = jax.device_get(
-            _one_shot.posterior(self.frozen, _stats(part), self.place(part))
+            _one_shot.posterior(self.frozen, class_stats(part), self.place(part))
         )
         origin, unit = self.scaling
         return origin + unit * centre[0], unit**2 * (rate / shape)[0]
 
 
-def _stats(ledger: Ledger) -> ClassStats:
+def class_stats(ledger: Ledger) -> ClassStats:
     size, mean, scatter = ledger.moments
     return ClassStats._make([1.0 * size, mean, scatter])

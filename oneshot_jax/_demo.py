@@ -1,8 +1,9 @@
-"""The demo: a new digit from one image, beside a nearest-centroid classifier."""
+"""The demo: a new digit from one image, and a new language from one traveller."""
 
 import copy
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure, SubFigure
 from rich.console import Console
 from rich.table import Table
@@ -11,15 +12,33 @@ from sklearn.metrics import pairwise_distances_argmin
 from sklearn.model_selection import train_test_split
 
 from .classifier import OneShotClassifier
+from .table import TableModel
 
 _METHODS = ("oneshot_jax", "nearest centroid")
 _SHOWN = 30
+_LANGUAGES = {
+    "Austria": "German",
+    "Brazil": "Portuguese",
+    "Chile": "Spanish",
+    "Finland": "Finnish",
+    "Greece": "Greek",
+    "Italy": "Italian",
+    "Japan": "Japanese",
+    "Spain": "Spanish",
+}
 _RIGHT, _WRONG = "#0072B2", "#D55E00"
 
 
 def run_demo(digit: int, seed: int) -> Figure:
     """Prints the story, and returns its picture."""
-    console = Console(highlight=False)
+    console, figure = Console(highlight=False), Figure(figsize=(10, 9.5), layout="constrained")
+    digits, travellers = figure.subfigures(2, 1, height_ratios=(7, 2.5), squeeze=False).flat
+    _new_digit(console, digits, digit, seed)
+    _randeria(console, travellers, seed)
+    return figure
+
+
+def _new_digit(console: Console, figure: SubFigure, digit: int, seed: int) -> None:
     images, labels = load_digits(return_X_y=True)
     x, x_test, y, y_test = train_test_split(
         images, labels, test_size=0.4, stratify=labels, random_state=seed
@@ -57,13 +76,38 @@ def run_demo(digit: int, seed: int) -> Figure:
         table.add_row(name, *(f"{share:.0%}" for share in right[..., rows].mean((0, 2))))
     console.print(table)
 
-    figure = Figure(figsize=(10, 7), layout="constrained")
     tree, *results = figure.subfigures(3, 1, height_ratios=(1, 1.4, 1.4), squeeze=False).flat
     means = {d: candidates[0] if d == digit else x[y == d].mean(0) for d in range(10)}
     _draw_groups(tree, _groups(model), means, digit)
     for panel, method, answer in zip(results, _METHODS, answers, strict=True):
         _draw_answers(panel, method, x_test[is_new], answer[is_new], digit)
-    return figure
+
+
+def _randeria(console: Console, figure: SubFigure, seed: int) -> None:
+    """The example of Maas and Kemp (2009), on made-up travellers."""
+    rng = np.random.default_rng(seed)
+    people = pd.DataFrame({"country": rng.permutation(np.resize(list(_LANGUAGES), 96))})
+    people["language"] = people["country"].map(_LANGUAGES)
+    people["hair"] = rng.choice(["black", "brown", "fair", "red"], len(people))
+    stranger = {"country": "Randeria", "language": "Randerian", "hair": "red"}
+    net = TableModel(random_state=seed).fit(people).partial_fit(stranger)
+    console.print(
+        f"\nAfter {len(people)} made-up travellers comes one from Randeria, who speaks Randerian "
+        "and has red hair."
+    )
+    figure.suptitle("One traveller from Randeria speaks Randerian and has red hair. And the next?")
+    table = Table("The next Randerian", "Probability")
+    questions = {"language": "speaks Randerian", "hair": "has red hair"}
+    for axes, (column, claim) in zip(figure.subplots(1, 2), questions.items(), strict=True):
+        chances = net.predict_proba({"country": "Randeria"}, column).iloc[0]
+        table.add_row(claim, f"{chances[stranger[column]]:.0%}")
+        shown = chances.nlargest(4)[::-1]
+        colours = [_RIGHT if value == stranger[column] else "0.7" for value in shown.index]
+        names = [value if isinstance(value, str) else "another" for value in shown.index]
+        axes.barh(names, shown, color=colours)
+        axes.set(xlim=(0, 1), xlabel=f"Probability of each {column.replace('hair', 'hair colour')}")
+    console.print(table)
+    console.print("It learned that a country fixes the language, and says little about hair.")
 
 
 def _groups(model: OneShotClassifier) -> list[list[int]]:

@@ -1,7 +1,8 @@
-"""Checks of class labels, which are all text or all whole numbers."""
+"""Class labels, which are all text or all whole numbers."""
 
+import itertools
 import warnings
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,3 +47,16 @@ def check_known(labels: Iterable[Any], known: np.ndarray) -> None:
     unknown = sorted(set(given) - set(known.tolist()), key=str)
     if unknown:
         raise ValueError(f"These labels are not among the classes: {unknown[:10]}.")
+
+
+def unused_numbers(used: Sequence[Hashable]) -> Iterator[int]:
+    return (number for number in itertools.count() if number not in used)
+
+
+def new_labels(known: np.ndarray, count: int) -> np.ndarray:
+    """Labels of the same kind as the known ones, and unlike any of them."""
+    if known.dtype.kind != "U":
+        return int(known.max()) + 1 + np.arange(count)
+    taken = set(known.tolist())
+    names = (name for number in itertools.count(1) if (name := f"new {number}") not in taken)
+    return np.array(list(itertools.islice(names, count)), str)

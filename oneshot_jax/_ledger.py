@@ -40,6 +40,10 @@ class Ledger(NamedTuple):
         """The distinct labels, and the row at which each begins."""
         return np.unique(self.label, return_index=True)
 
+    def largest_parts(self) -> np.ndarray:
+        """The row that stands for each class, where one part must."""
+        return pd.Series(self.moments.size).groupby(self.label).idxmax().to_numpy()
+
     def known_parents(self, fitted: np.ndarray) -> np.ndarray:
         """Each part's given super-category, or else its one in the `fitted` tree, or `INFERRED`.
 

@@ -17,9 +17,12 @@ from . import hierarchy
 from ._moments import Moments
 from ._padding import pad, padded_size
 from ._progress import progress
+from .hierarchy._split_merge import WIDE
+from .hierarchy._state import take
 
 _SWEEPS_PER_CHUNK = 10
 _GRID = 2.0**12
+_FEW_SLOTS = 4
 # Ward's method gives chains a more probable start than k-means, but holds all pairs of classes.
 _MOST_CLASSES_FOR_WARD = 4000
 
@@ -63,11 +66,27 @@ class Problem(NamedTuple):
     learns_tree: np.ndarray
 
 
+def _is_wide(moments: Moments) -> bool:
+    """Whether padding would cost more than compiling for the exact shape."""
+    return moments.mean.shape[1] >= WIDE
+
+
+def _compacted(state: hierarchy.State) -> hierarchy.State:
+    """The same draw in a few slots, if it needs no more."""
+    used = np.unique(state.parent)
+    slots = _FEW_SLOTS if len(used) < _FEW_SLOTS else padded_size(math.ceil(1.25 * len(used)))
+    if 3 * slots > 2 * len(state.groups.mean):
+        return state
+    groups = take(state.groups, np.resize(used, slots))
+    parent = jnp.asarray(np.searchsorted(used, state.parent), state.parent.dtype)
+    return state._replace(parent=parent, groups=groups)
+
+
 def padded_start(
     key: jax.Array, moments: Moments, prior: hierarchy.Prior, tree: np.ndarray, groups: int
 ) -> tuple[hierarchy.State, hierarchy.ClassStats]:
     """A state that begins at `tree`, with room for somewhat more than `groups`, and its stats."""
-    room = padded_size(len(tree))
+    room = len(tree) if _is_wide(moments) else padded_size(len(tree))
     slots = min(room, padded_size(math.ceil(1.25 * groups)))
     stats = hierarchy.ClassStats(*(jnp.asarray(pad(v, room), float) for v in moments))
     return hierarchy.init(key, stats, prior, pad(tree, room), slots), stats
@@ -88,12 +107,13 @@ def sample_state(
     with progress("Sampling the hierarchy", sweeps) as report:
         for key in jax.random.split(run_key, sweeps // chunk):
             state, _ = with_room(functools.partial(advance, key, sweeps=chunk), state)
+            state = _compacted(state) if _is_wide(moments) else state
             report(chunk)
     state = jax.device_get(state)
 
     parent, used = pd.factorize(state.parent[:classes])
     order = np.concatenate([used, np.setdiff1d(range(min(classes, len(state.groups.mean))), used)])
-    groups = hierarchy.Groups(*(value[order] if value.ndim else value for value in state.groups))
+    groups = take(state.groups, order)
     state = state._replace(
         parent=parent, mean=state.mean[:classes], precision=state.precision[:classes], groups=groups
     )

@@ -1,6 +1,6 @@
 """The classifier: labels and validation around the hierarchy's kernels."""
 
-import itertools
+import copy
 import numbers
 import os
 import warnings
@@ -18,7 +18,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _classifier_file
 from ._conjugate import ConjugatePredictor
-from ._labels import as_labels, check_known
+from ._discovery import Discovery, Settings, discover_alone, discover_beside
+from ._labels import as_labels, check_known, unused_numbers
 from ._ledger import INFERRED, Ledger
 from ._metric import MetricPredictor
 from ._moments import Moments
@@ -28,6 +29,8 @@ from .hierarchy import Prior
 
 _PRESETS = {"default": (Prior(), "metric"), "paper": (Prior.paper(), "student_t")}
 _PREDICTIVES = ("metric", "student_t", "plug_in")
+# Sharpening: a class of one example is seldom sure of any row, so a claim needs little certainty.
+_ROWS_THAT_SUFFICE, _CLAIM, _SHARPENING_ROUNDS = 10, 0.25, 3
 
 
 class OutgrownFitWarning(UserWarning):
@@ -70,6 +73,9 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         ``{label: group}``. Groups that were not given a name are numbered from zero.
     state_
         The last `hierarchy.State`, for the classes that `fit` saw, on centred and scaled features.
+    encoder_
+        The `features` transformer that the command puts images or texts through. It is saved with
+        the model. `fit` sets it to None, and no method applies it.
 
     Examples
     --------
@@ -85,6 +91,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     _group_names: list[Hashable]
     _problem: Problem
     _prior: Prior
+    encoder_: Any
 
     def __init__(
         self,
@@ -125,6 +132,8 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         y: ArrayLike,
         classes: ArrayLike | None = None,
         super_categories: Mapping[Any, Hashable] | None = None,
+        *,
+        unlabelled: ArrayLike | None = None,
     ) -> Self:
         """Add new classes, or more rows of known ones. On an unfitted model this is `fit`.
 
@@ -135,7 +144,17 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             has probability zero until it has a row.
         super_categories
             ``{label: group}`` for any labels whose super-category is known.
+        unlabelled
+            More rows, of any classes. Each class of `y` with fewer than ten rows takes those that
+            are probably its own, and keeps them as if they had been labelled. This is the
+            semi-supervised mode.
         """
+        if unlabelled is not None:
+            # The work is done on a copy, so that bad rows leave the model as it was.
+            added = copy.copy(self).partial_fit(X, y, classes, super_categories)
+            added._sharpen(as_labels(y), unlabelled)
+            vars(self).update(vars(added))
+            return self
         if not self.__sklearn_is_fitted__():
             return self._fit(X, y, classes, super_categories)
         x = self._checked(X)
@@ -238,6 +257,50 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         }
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
+    def discover(
+        self,
+        X: ArrayLike,
+        *,
+        granularity: float = 1.0,
+        new_super_categories: bool = True,
+        n_sweeps: int = 60,
+    ) -> Discovery:
+        """Sort unlabelled rows into known classes and new ones, and place the new ones in the tree.
+
+        The number of new classes is inferred. The model is not changed: name the classes that you
+        want, and pass their rows to `partial_fit`. On an unfitted model every class is new.
+        Salakhutdinov et al. (2010), sections 3.1, 4 and 6.3.
+
+        Parameters
+        ----------
+        granularity
+            Above one finds more and finer classes, and below one fewer. It divides the price of a
+            new class, which the paper's exact model does not have.
+        new_super_categories
+            If false, new classes go under the super-categories that the model has.
+        n_sweeps
+            The first half warm the chain up, and the second give the labels and probabilities.
+        """
+        check_scalar(n_sweeps, "n_sweeps", numbers.Integral, min_val=2)
+        if not (isinstance(granularity, numbers.Real) and 0 < granularity < np.inf):
+            raise ValueError(f"granularity must be a positive number, not {granularity!r}.")
+        fitted = self.__sklearn_is_fitted__()
+        if fitted:
+            prior, exact = self._prior, isinstance(self._predictor, ConjugatePredictor)
+        else:
+            prior, predictive = self._settings()
+            exact = predictive != "metric"
+        if exact and granularity != 1:
+            raise ValueError(
+                "The paper's exact model has no granularity. Set its prior's concentration instead."
+            )
+        settings = Settings(granularity, new_super_categories, n_sweeps, self._seed())
+        if not fitted:
+            x = check_array(X, estimator=self, input_name="X")
+            return discover_alone(x, prior if exact else None, settings)
+        known = self._predictor, self._ledger, self.super_categories_, self._group_names
+        return discover_beside(self._checked(X), *known, prior, settings)
+
     def to_arviz(
         self,
         chains: int = 4,
@@ -294,11 +357,9 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         ledger, names = self._ledger, self._group_names
         placed = self._predictor.place(ledger)
-        unused = (number for number in itertools.count() if number not in names)
+        unused = unused_numbers(names)
         groups = {}
-        # A merged class goes where its largest part does.
-        parts = pd.Series(ledger.moments.size).groupby(ledger.label).idxmax()
-        for label, part in zip(self.classes_.tolist(), parts, strict=True):
+        for label, part in zip(self.classes_.tolist(), ledger.largest_parts(), strict=True):
             if ledger.group[part] != INFERRED:
                 groups[label] = names[ledger.group[part]]
             elif ledger.moments.size[part] > 0:
@@ -321,7 +382,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         labels = _checked_labels(x, y)
         known, index = np.unique(labels, return_inverse=True)
         tree, names = _given_tree(known, super_categories)
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = self._seed()
 
         scaling = Scaling.fit(x)
         moments = Moments.streamed(scaling.apply, x, index, len(known))
@@ -340,8 +401,25 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         self._predictor, self._ledger, self.state_ = predictor, ledger, state
         self._group_names = names or [*range(predictor.parent.max() + 1)]
-        self._problem, self._prior = problem, prior
+        self._problem, self._prior, self.encoder_ = problem, prior, None
         return self
+
+    def _sharpen(self, labels: np.ndarray, unlabelled: ArrayLike) -> None:
+        labelled, classes, x = self._ledger, self.classes_, self._checked(unlabelled)
+        small = np.isin(classes, labels) & (self.class_count_ < _ROWS_THAT_SUFFICE)
+
+        def claim(scores: np.ndarray, parts: np.ndarray) -> np.ndarray:
+            chance = softmax(scores, 1).max(1) * expit(-self._novelty(parts))
+            return np.where(small[scores.argmax(1)] & (chance > _CLAIM), scores.argmax(1), -1)
+
+        for _ in range(_SHARPENING_ROUNDS):
+            owner = self._map_scores(unlabelled, claim)
+            self._ledger, taken = labelled, owner >= 0
+            if taken.any():
+                self._ledger = labelled.add(self._predictor.embed, x[taken], classes[owner[taken]])
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _settings(self) -> tuple[Prior, str]:
         if self.preset not in list(_PRESETS):

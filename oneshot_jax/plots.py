@@ -1,6 +1,7 @@
 """Pictures of a fitted model. Each function draws on the Axes given, or on a new figure."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,12 +12,15 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
+from ._discovery import Discovery
 from ._labels import as_labels, check_known
 from ._table.layout import clear_bend, positions
+from ._tree_picture import Leaf, draw_tree
 from .classifier import OneShotClassifier
+from .features._images import Images, as_list
 from .table import TableModel
 
-__all__ = ["class_images", "graph", "reliability", "tree"]
+__all__ = ["class_images", "discovery", "graph", "reliability", "tree"]
 
 _FITTED, _ADDED = "#333333", "#0072B2"
 _EDGES: dict[str, tuple[str, Any]] = {
@@ -28,34 +32,60 @@ _EDGES: dict[str, tuple[str, Any]] = {
 
 def tree(model: OneShotClassifier, ax: Axes | None = None) -> Axes:
     """The classes under their super-categories, with their rows; those added later are in blue."""
-    groups = model.super_categories_
     counts = dict(zip(model.classes_.tolist(), model.class_count_, strict=True))
     fitted = set(model._ledger.label[model._ledger.source >= 0].tolist())
-    names = list(dict.fromkeys(groups.values()))
-    if ax is None:
-        height = 0.4 + 0.21 * (len(groups) + len(names) / 2)
-        ax = pyplot.subplots(figsize=(7, max(height, 2)), layout="constrained")[1]
+    leaves = [
+        Leaf(group, _counted(label, counts[label]), _FITTED if label in fitted else _ADDED)
+        for label, group in model.super_categories_.items()
+    ]
+    return draw_tree(leaves, ax)
 
-    top, middles = 0.0, []
-    for name in names:
-        members = [label for label, group in groups.items() if group == name]
-        places = top + np.arange(len(members))
-        top, middle = places[-1] + 1.5, places.mean()
-        middles.append(middle)
-        ax.plot([0, 1.6], [middle, middle], [1.6, 1.6], places[[0, -1]], color="0.6")
-        ax.hlines(places, 1.6, 2, color="0.6")
-        title = name if isinstance(name, str) else f"group {name}"
-        ax.text(
-            0.8, middle, title, ha="center", va="center", backgroundcolor="white", parse_math=False
-        )
-        for label, place in zip(members, places, strict=True):
-            colour = _FITTED if label in fitted else _ADDED
-            text = f"{label}  ({counts[label]:,} row{'' if counts[label] == 1 else 's'})"
-            ax.text(2.05, place, text, va="center", color=colour, parse_math=False)
-    ax.vlines(0, middles[0], middles[-1], color="0.6")
-    ax.set(xlim=(-0.1, 5), ylim=(top - 0.5, -1))
-    ax.set_axis_off()
+
+def discovery(
+    model: OneShotClassifier,
+    found: Discovery,
+    ax: Axes | None = None,
+    *,
+    images: Images | None = None,
+    texts: Sequence[str] | None = None,
+    most: int = 30,
+) -> Axes:
+    """The new classes, in blue, under their super-categories, beside the known classes there.
+
+    Parameters
+    ----------
+    images, texts
+        One for each row that was sorted. A new class is shown with its most typical ones. Images
+        may be paths, Pillow images or arrays.
+    most
+        Only this many of the largest new classes are drawn.
+    """
+    pictures, lines = [] if images is None else as_list(images), [] if texts is None else [*texts]
+    for given in (pictures, lines):
+        if len(given) not in (0, len(found.labels)):
+            raise ValueError(f"{len(found.labels)} rows were sorted, but {len(given)} were given.")
+    shown = dict(list(found.super_categories.items())[:most])
+    known = model.super_categories_ if model.__sklearn_is_fitted__() else {}
+
+    leaves = []
+    for group in dict.fromkeys(shown.values()):
+        if kin := [str(label) for label in known if known[label] == group]:
+            leaves.append(Leaf(group, textwrap.shorten(", ".join(kin), 70), _FITTED))
+    for label, group in shown.items():
+        name, rows = label if isinstance(label, str) else f"new {label}", found.typical[label]
+        text = _counted(name, np.sum(found.labels == label))
+        quoted = [textwrap.shorten(lines[row], 75) for row in rows[:2]] if lines else []
+        examples = [pictures[row] for row in rows[:6]] if pictures else []
+        leaves.append(Leaf(group, "\n    ".join([text, *quoted]), _ADDED, examples))
+    ax = draw_tree(leaves, ax, title_for=lambda group: "" if group in known.values() else "new ")
+    count = len(found.super_categories)
+    title = f"{count:,} new class{'' if count == 1 else 'es'}"
+    ax.set_title(title if count <= most else f"The {most} largest of {title}")
     return ax
+
+
+def _counted(label: Any, rows: int) -> str:
+    return f"{label}  ({rows:,} row{'' if rows == 1 else 's'})"
 
 
 def class_images(
@@ -83,9 +113,8 @@ def class_images(
     shape = (math.isqrt(features),) * 2 if shape is None else tuple(shape)
     if math.prod(shape) != features or len(shape) < 2 or shape[2:] not in ((), (1,), (3,)):
         raise ValueError(f"{features} features do not make an image of shape {shape}. Pass shape=.")
-    ledger = model._ledger
-    largest = np.argmax(ledger.moments.size * (ledger.label == label))
-    images = model._predictor.portrait(ledger.take(np.array([largest])))
+    largest = model._ledger.largest_parts()[model.classes_ == label]
+    images = model._predictor.portrait(model._ledger.take(largest))
 
     panels = pyplot.subplots(1, 2, figsize=(5, 2.8), layout="constrained")[1] if ax is None else ax
     for panel, name, image in zip(panels, ("mean", "variance"), images, strict=True):
@@ -138,8 +167,8 @@ def graph(model: TableModel, ax: Axes | None = None, threshold: float = 0.5) -> 
     edges = model.edge_probabilities_
     names, forward = [str(name) for name in edges], edges.to_numpy()
     either, firm = forward + forward.T, model._posterior.edges(model._posterior.determinism)
-    linked = either >= threshold - 1e-9
-    drawn = linked & (np.triu(forward >= forward.T, 1) | np.tril(forward > forward.T, -1))
+    drawn = model._posterior.linked(threshold)
+    linked = drawn | drawn.T
     for child, shared in enumerate((firm * ~linked).T):
         if shared.sum() >= threshold and not drawn[child, shared.argmax()]:
             drawn[shared.argmax(), child] = True

@@ -391,7 +391,7 @@ def _announce(kinds: dict[Hashable, str], known: Mapping[Hashable, str]) -> None
 
 
 def _warn_if_apart(posterior: Posterior, names: list[Hashable]) -> None:
-    spread = np.ptp(posterior.chain_edges, axis=0)
+    spread = posterior.chain_gaps()
     if spread.max() > CHAINS_APART:
         parent, child = np.unravel_index(spread.argmax(), spread.shape)
         warnings.warn(

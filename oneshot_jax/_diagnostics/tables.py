@@ -24,7 +24,7 @@ def diagnose_table(model: TableModel, with_nuts: bool, seed: int) -> Diagnosis:
         name: data["posterior"][name].to_numpy() for name in ("log_joint", "num_edges", "edge")
     }
     summary = summarised({"log_joint": values["log_joint"]})
-    gap = np.ptp(model._posterior.chain_edges, axis=0)
+    gap = model._posterior.chain_gaps()
     is_exact = model.method_ == "exact"
     doubt = values["edge"].std((0, 1)) if is_exact else gap
     parent, child = np.unravel_index(doubt.argmax(), gap.shape)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._ledger import Embed
 from .._moments import Moments
 from ..hierarchy._metric import CLASS, GROUP, POOLED, UNUSED, Metric
 from .embedding import Embedding, Settings, Whitening
@@ -16,6 +17,7 @@ _RANK = 48
 _POOLED_ROWS, _ISOTROPIC_ROWS = 100, 10
 # The variance between classes over that within them, when no class has a second row.
 _ASSUMED_SIGNAL = 0.5
+_MOST_TO_SPLIT = 128
 
 
 def measure(
@@ -84,3 +86,27 @@ def measure(
     levels, *arrays = map(np.array, zip(*components, strict=True))
     metric = Metric._make([levels, *(np.asarray(a, np.float32) for a in (*arrays, signal))])
     return embedding._replace(radius=radius), metric, Moments(size, mean, scatter * radius**2)
+
+
+def split_gain(embed: Embed, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> float:
+    """The log likelihood that each row gains when a familiar class is cut in two at its best.
+
+    Real classes are lumpy, so under a Gaussian they would always split once they are large enough.
+    """
+    gained, counted = 0.0, 0
+    for label in rng.permutation(np.flatnonzero(np.bincount(y) >= FEWEST_ROWS))[:_MOST_TO_SPLIT]:
+        rows = embed(x[rng.permutation(np.flatnonzero(y == label))[:_MOST_TO_SPLIT]])
+        residual = rows - rows.mean(0)
+        variances, axes = np.linalg.eigh(residual @ residual.T)
+        before = np.cumsum(np.sort(axes[:, -1]))[:-1]
+        size = np.arange(1, len(rows))
+        explained = variances[-1] * np.max(before**2 * (1 / size + 1 / size[::-1]))
+        # A second mean explains one row's worth of squares by chance.
+        gained += (explained - np.sum(residual**2) / (len(rows) - 1)) / 2
+        counted += len(rows)
+    return gained / max(counted, 1)
+
+
+def usual_split_gain(features: int) -> float:
+    """What `split_gain` is about, for embeddings and pixels."""
+    return features / 28

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from sklearn.utils.extmath import randomized_svd
 
 from .._moments import Moments
-from .._scaling import Scaling
+from .._scaling import Scaling, row_chunks
 
 _WIDEST, _PRINCIPAL, _REDUCED = 512, 256, 384
 _SVD_ELEMENTS = 2**25
@@ -46,7 +46,7 @@ class Embedding(NamedTuple):
         return whitened * (self.radius / np.sqrt(lengths + self.cushion))
 
 
-def reduction(scaling: Scaling, x: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
+def _reduction(scaling: Scaling, x: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
     """A basis for wide data: its principal axes, and a random projection of all other directions.
 
     The projection keeps distances roughly right where classes added later may differ.
@@ -61,6 +61,22 @@ def reduction(scaling: Scaling, x: np.ndarray, rng: np.random.Generator) -> np.n
     axes = axes[spread > 1e-6 * spread[0]].T
     rest = rng.standard_normal((features, _REDUCED - axes.shape[1]))
     return np.hstack([axes, (rest - axes @ (axes.T @ rest)) / np.sqrt(rest.shape[1])])
+
+
+def reduced(
+    scaling: Scaling, x: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The scaled rows, in at most 512 features, and the basis that took them there, if any."""
+    basis = _reduction(scaling, x, rng)
+    chunks = (scaling.apply(x[chunk]) for chunk in row_chunks(x))
+    return np.concatenate([chunk if basis is None else chunk @ basis for chunk in chunks]), basis
+
+
+def unwhitened(x: np.ndarray) -> np.ndarray:
+    """Centred rows as the default settings embed them, with no classes to whiten by."""
+    features = x.shape[1]
+    none = Whitening(np.zeros(features), np.eye(features), np.ones(features), len(x))
+    return none.embedding(x, none.default_settings())[0](x)
 
 
 class Whitening(NamedTuple):

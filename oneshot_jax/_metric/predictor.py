@@ -11,11 +11,11 @@ from scipy.special import logsumexp
 from .._ledger import INFERRED, Ledger
 from .._padding import in_tiles, padded_size, row_tile, tiles
 from .._progress import progress
-from .._scaling import Scaling, row_chunks
+from .._scaling import Scaling
 from ..hierarchy import _calibration, _metric
 from . import trials
-from .components import FEWEST_ROWS, MOST_CLASSES_WITH_AXES, measure
-from .embedding import Embedding, Whitening, best_settings, reduction
+from .components import FEWEST_ROWS, MOST_CLASSES_WITH_AXES, measure, split_gain, usual_split_gain
+from .embedding import Embedding, Whitening, best_settings, reduced
 
 _CLASS_TILE = 64
 _FEWEST_ROWS_TO_CALIBRATE = 24
@@ -47,6 +47,8 @@ class MetricPredictor(NamedTuple):
     """The embedding gives all rows one length."""
     length: np.ndarray
     """What a typical row was divided by, with which pictures undo the embedding."""
+    split_gain: np.ndarray
+    """See `components.split_gain`. Discovery asks more than this of a new class."""
 
     @classmethod
     def fit(
@@ -63,9 +65,7 @@ class MetricPredictor(NamedTuple):
         room = padded_size(int(max(groups, own.max() + 1)) + 1)
 
         with progress("Calibrating the metric", _calibration.STEPS) as advance:
-            basis = reduction(scaling, x, rng)
-            chunks = (scaling.apply(x[chunk]) for chunk in row_chunks(x))
-            rows = np.concatenate([chunk if basis is None else chunk @ basis for chunk in chunks])
+            rows, basis = reduced(scaling, x, rng)
             whitening = Whitening.fit(rows, y)
             settings = whitening.default_settings()
             constants = _calibration.cold_constants(rows.shape[1])
@@ -76,6 +76,7 @@ class MetricPredictor(NamedTuple):
                 constants = _calibration.calibrate(tests, len(teachers), advance)
             embedding, metric, _ = measure(rows, y, whitening, settings, group, own, room)
 
+        gain = usual_split_gain(rows.shape[1]) if cold else split_gain(embedding, rows, y, rng)
         length = np.sqrt(embedding.cushion * (1 + 1 / settings.cushion)) / embedding.radius
         transform = embedding.transform if basis is None else basis @ embedding.transform
         # The scaling has centred these rows already.
@@ -89,7 +90,7 @@ class MetricPredictor(NamedTuple):
             parent,
             taught,
             own,
-            *map(np.array, (cold, settings.on_sphere, length)),
+            *map(np.array, (cold, settings.on_sphere, length, gain)),
         )
 
     def embed(self, x: np.ndarray) -> np.ndarray:
@@ -104,13 +105,13 @@ class MetricPredictor(NamedTuple):
             parent[unplaced] = np.minimum(weights.argmax(1), self.parent.max() + 1)
         return parent
 
-    def scorer(self, ledger: Ledger) -> Callable[[np.ndarray], np.ndarray]:
-        """From embedded rows to the log odds of each part against a class not yet seen."""
+    def scorer(self, ledger: Ledger, odds: bool = True) -> Callable[[np.ndarray], np.ndarray]:
+        """From embedded rows to each part's log density, or its `odds` against an unseen class."""
         frozen = jax.device_put((self.metric, self.constants))
         blocks = [_metric.class_coefficients(*frozen, tile) for tile in self._class_tiles(ledger)]
 
         def score(rows: np.ndarray) -> np.ndarray:
-            features = _metric.row_features(*frozen, rows)
+            features = _metric.row_features(*frozen, rows, odds)
             scores = np.hstack([_metric.log_odds(features, block) for block in blocks])
             return scores[:, : len(ledger.label)]
 

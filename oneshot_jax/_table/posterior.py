@@ -42,6 +42,16 @@ class Posterior(NamedTuple):
         """Parent by child: the probability of the edge, with each family weighted by `factor`."""
         return _edges(self.child, self.parents, self.probability * factor, self.draws.shape[-1])
 
+    def linked(self, threshold: float) -> np.ndarray:
+        """Parent by child: pairs with at least that probability, in their likelier direction."""
+        forward = self.edges()
+        likelier = np.triu(forward >= forward.T, 1) | np.tril(forward > forward.T, -1)
+        return likelier & (forward + forward.T >= threshold - 1e-9)
+
+    def chain_gaps(self) -> np.ndarray:
+        """Parent by child: how far apart the chains are on the probability of the edge."""
+        return np.ptp(self.chain_edges, axis=0)
+
     def by_node(self, families: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Some families' parents and log weights as `Scores` has them, and the places in use."""
         # The shape does not depend on which families, so that kernels compile once for a width.

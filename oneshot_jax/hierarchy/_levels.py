@@ -33,7 +33,7 @@ def update_classes(
     present = stats.count[:, None] > 0
     current = jnp.where(stale[:, None] & present, 0, state.precision * rate)
     precision = _random.gamma(precision_key, jnp.where(present, shape, 1), current) / rate
-    precision = jnp.where(present, _representable(precision), 1)
+    precision = jnp.where(present, representable(precision), 1)
     mean = centre + _random.normal(mean_key, centre) * lax.rsqrt(strength * precision)
     return state._replace(mean=mean, precision=precision)
 
@@ -54,7 +54,7 @@ def update_groups(key: PRNGKeyArray, state: State, stale: Bool[Array, " slots"])
     rate = hyper.a0 * hyper.scale[None] + groups.alpha * total
     current = jnp.where(stale[:, None] & (size > 0), 0, rate / groups.precision)
     precision = rate / _random.gamma(precision_key, hyper.a0 + size * groups.alpha, current)
-    precision = jnp.where(size > 0, _representable(precision), 1)
+    precision = jnp.where(size > 0, representable(precision), 1)
     return state._replace(groups=groups._replace(mean=mean, precision=precision))
 
 
@@ -123,7 +123,7 @@ def update_hyper(key: PRNGKeyArray, state: State, prior: Prior) -> State:
     return state._replace(hyper=hyper)
 
 
-def _representable(precision: Array) -> Array:
+def representable(precision: Array) -> Array:
     """Shapes near zero draw precisions whose products and ratios would leave the dtype's range."""
     limit = float(jnp.finfo(precision.dtype).max) ** 0.4
     return jnp.clip(precision, 1 / limit, limit)

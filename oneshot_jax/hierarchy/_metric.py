@@ -196,14 +196,19 @@ def class_coefficients(metric: Metric, constants: Constants, classes: Classes) -
 
 
 @jax.jit
-def row_features(metric: Metric, constants: Constants, x: Array) -> tuple[Array, ...]:
-    """Squares along the axes; the row; its squared length, its density if unseen, and one."""
+def row_features(
+    metric: Metric, constants: Constants, x: Array, odds: Scalar = True
+) -> tuple[Array, ...]:
+    """Squares along the axes; the row; its squared length, its density if unseen, and one.
+
+    Without `odds` that density is left out, so that scores are densities.
+    """
     parts, along = _components(metric, constants), along_axes(metric, x)
     unseen = _log_density(parts, x, along, (parts.between + parts.within)[None])
     softening = jnp.exp(constants.softening)
     by_level = softening * logsumexp(parts.log_seats[:, None] + unseen[None] / softening, 2)
     background = matmul(parts.level_weight, jnp.concatenate([by_level, unseen[None, :, -1]]))
-    scalars = jnp.stack([(x**2).sum(1), background, jnp.ones(len(x))], 1)
+    scalars = jnp.stack([(x**2).sum(1), odds * background, jnp.ones(len(x))], 1)
     return (along**2).reshape(len(x), -1), x, scalars
 
 

@@ -58,6 +58,11 @@ def uniform(key: PRNGKeyArray, like: Array) -> Array:
     return _uniform_pair(key, like)[0]
 
 
+def gumbel(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> Array:
+    """Noise that makes the argmax of log weights a draw. Each `stream` is independent."""
+    return -jnp.log(-jnp.log(_uniform_pair(key, like, stream)[0]))
+
+
 def normal(key: PRNGKeyArray, like: Array) -> Array:
     """Standard normal draws with the shape and dtype of `like`."""
     return _to_normal(uniform(key, like))

@@ -15,10 +15,6 @@ from ._state import Hyper, State, membership, take
 _BLOCK_ELEMENTS = 2**13
 
 
-def _gumbel(key: PRNGKeyArray, like: Array) -> Array:
-    return -jnp.log(-jnp.log(_random.uniform(key, like)))
-
-
 def _for_slots(
     score: Callable[[Array], Array], used: Array, shape: tuple[int, ...], cost: int
 ) -> Array:
@@ -64,18 +60,31 @@ def _log_join(
     )
 
 
-def reassign_given_classes(key: PRNGKeyArray, state: State) -> tuple[State, Bool[Array, ""]]:
+def reassign_given_classes(
+    key: PRNGKeyArray,
+    state: State,
+    movable: Bool[Array, " classes"] | None = None,
+    log_seats: Callable[[Array, Array], Array] | None = None,
+) -> tuple[State, Bool[Array, ""]]:
     """Resample each class's parent given level 1, with level 2's means and precisions summed out.
 
     They must be redrawn afterwards. Where each group has its own alpha, that of a new group is an
     auxiliary draw from the prior (Neal 2000, algorithm 8). Also returns whether slots ran out.
+
+    Parameters
+    ----------
+    movable
+        The classes to visit; by default, all.
+    log_seats
+        From `parent` and a class, to its log prior on each slot and then on a new group. By
+        default this is the Chinese restaurant over classes.
     """
     choice_key, alpha_key = jax.random.split(key)
     hyper, slots = state.hyper, len(state.groups.mean)
     # One row more than there are slots: it stays empty, and stands for a new group.
     member = jnp.pad(membership(state), ((0, 1), (0, 0)))
     alpha = take(state.groups, jnp.arange(slots + 1) % slots).alpha
-    noise, products = _gumbel(choice_key, member.T), state.precision * state.mean
+    noise, products = _random.gumbel(choice_key, member.T), state.precision * state.mean
 
     def visit(c: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
         parent, size, total, weighted, alpha, overflow = carry
@@ -96,7 +105,8 @@ def reassign_given_classes(key: PRNGKeyArray, state: State) -> tuple[State, Bool
 
         seats = size.at[slots].set(hyper.concentration)
         fit = _for_slots(score, seats > 0, (), len(precision))
-        choice = jnp.argmax(jnp.log(seats) + (fit - fit.max()) + noise[c])
+        seating = jnp.log(seats) if log_seats is None else log_seats(parent, c)
+        choice = jnp.argmax(seating + (fit - fit.max()) + noise[c])
         free = jnp.where(others, jnp.argmin(size), old)
         full = (choice == slots) & (free == slots)
         new = jnp.select([full, choice == slots], [old, free], choice).astype(parent.dtype)
@@ -113,9 +123,10 @@ def reassign_given_classes(key: PRNGKeyArray, state: State) -> tuple[State, Bool
 
     sums = matmul(member, state.precision), matmul(member, products)
     start = (state.parent, member.sum(1), *sums, alpha, jnp.array(False))
-    present = jnp.flatnonzero(state.parent >= 0, size=len(state.parent))
+    movable = state.parent >= 0 if movable is None else movable
+    visited = jnp.flatnonzero(movable, size=len(movable))
     parent, *_, alpha, overflow = lax.fori_loop(
-        0, jnp.sum(state.parent >= 0), lambda i, carry: visit(present[i], carry), start
+        0, movable.sum(), lambda i, carry: visit(visited[i], carry), start
     )
     groups = state.groups._replace(alpha=alpha[:slots] if alpha.ndim else alpha)
     return state._replace(parent=parent, groups=groups), overflow
@@ -139,5 +150,5 @@ def reassign_given_groups(key: PRNGKeyArray, state: State, evidence: Evidence) -
         new = jnp.where((old >= 0) & (without[old] > 0), new, old)
         return without.at[new].add(1), new
 
-    noisy_fit = fit - fit.max(1, keepdims=True) + _gumbel(key, fit)
+    noisy_fit = fit - fit.max(1, keepdims=True) + _random.gumbel(key, fit)
     return state._replace(parent=lax.scan(visit, size, (state.parent, noisy_fit))[1])

@@ -1,0 +1,241 @@
+"""A classifier's inputs from the user's files: images, texts or numbers, and their labels."""
+
+import collections
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..classifier import OneShotClassifier
+from ..data import _cells, _sheets
+from ..data._arrays import read_arrays
+from ..data._folders import is_image, list_images, subfolder
+from ..features import ImageEncoder, TextEncoder, TextureEncoder
+from .options import Reading, Source
+from .output import counted, note
+
+_LABEL_NAMES = ("label", "class", "category", "intent", "target", "labels", "y")
+_TEXT_NAMES = ("text", "message", "sentence", "utterance", "query")
+_FILE_NAME = "file"
+
+
+class Inputs(NamedTuple):
+    kind: str
+    """Images, texts or numbers."""
+    items: Any
+    """A list of paths or of texts, or else a frame or an array."""
+    names: pd.DataFrame
+    """What tells the user which input a result is about."""
+    labels: list[Any] | None
+    """With None for an input that lacks one."""
+
+    @property
+    def files(self) -> list[Path]:
+        return self.items if self.kind == "images" else []
+
+
+def kind_of(model: OneShotClassifier) -> str:
+    if model.encoder_ is None:
+        return "numbers"
+    return "texts" if isinstance(model.encoder_, TextEncoder) else "images"
+
+
+def read_table(path: Path, reading: Reading, most_columns: int) -> _sheets.Sheet:
+    layout = _sheets.Layout(reading.header_row, reading.sheet, reading.encoding, reading.delimiter)
+    return _sheets.read_sheet(path, layout, most_columns)
+
+
+def read_inputs(
+    paths: Sequence[Path],
+    texts: Sequence[str],
+    source: Source,
+    model: OneShotClassifier | None,
+    needs_labels: bool,
+) -> Inputs:
+    """From folders and images, or one table, or one .npz, or else texts that were typed."""
+    if bool(paths) == bool(texts):
+        raise ValueError("Give either files and folders, or --text.")
+    if texts:
+        found = Inputs("texts", list(texts), pd.DataFrame({"text": texts}), None)
+    elif all(path.is_dir() or is_image(path) for path in paths):
+        found = _images(paths)
+    elif len(paths) > 1:
+        other = next(path for path in paths if not (path.is_dir() or is_image(path)))
+        raise ValueError(f"{other} is not an image. Give one table or .npz at a time.")
+    elif paths[0].suffix.lower() == ".npz":
+        found = _arrays(paths[0])
+    elif paths[0].suffix.lower() in _sheets.SUFFIXES:
+        sheet = read_table(paths[0], source, _sheets.MOST_COLUMNS)
+        found = _table(sheet, source, model, needs_labels)
+    else:
+        raise ValueError(
+            f"{paths[0]} is of no kind that can be read. Give a folder, images such as .jpg or "
+            ".png, a .csv, .tsv, .xlsx or .parquet table, or an .npz."
+        )
+    if model is not None and found.kind != kind_of(model):
+        raise ValueError(f"The model was fitted on {kind_of(model)}, and these are {found.kind}.")
+    return found
+
+
+def _images(paths: Sequence[Path]) -> Inputs:
+    labels: dict[Path, str | None] = {}
+    skipped = collections.Counter[str]()
+    for path in paths:
+        if path.is_dir():
+            listing = list_images(path)
+            labels |= {image: subfolder(path, image) for image in listing.paths}
+            skipped += listing.skipped
+        else:
+            labels[path] = None
+    if skipped:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in skipped.most_common(6))
+        note(f"Skipped {skipped.total():,} that are hidden or not images: {kinds}.")
+    if not labels:
+        raise ValueError(f"There are no images in {paths[0]}.")
+    names = pd.DataFrame({_FILE_NAME: list(map(str, labels))})
+    return Inputs("images", list(labels), names, list(labels.values()))
+
+
+def _arrays(path: Path) -> Inputs:
+    x, labels = read_arrays(path, "features")
+    if x.ndim != 2 or x.dtype.kind not in "buif" or x.size == 0:
+        raise ValueError(
+            f"{path} needs features as numbers, rows by columns, not {x.dtype}{x.shape}."
+        )
+    if not (finite := np.isfinite(x).all(1)).all():
+        raise ValueError(f"{path} has a NaN or an infinity in features[{finite.argmin()}].")
+    names = pd.DataFrame({"index": np.arange(len(x))})
+    return Inputs("numbers", x, names, None if labels is None else labels.tolist())
+
+
+def _table(
+    sheet: _sheets.Sheet, source: Source, model: OneShotClassifier | None, needs_labels: bool
+) -> Inputs:
+    gaps, cells = source.gap or [], sheet.cells
+    label = (
+        sheet.column(source.label_column) if source.label_column else sheet.first_of(_LABEL_NAMES)
+    )
+    features = [sheet.column(name) for name in getattr(model, "feature_names_in_", [])]
+    if label in features and not source.label_column:
+        label = sheet.first_of(
+            name for name in _LABEL_NAMES if sheet.first_of([name]) not in features
+        )
+    if label is None and needs_labels:
+        raise ValueError(f"Name the labels of {sheet.path} with --label-column. {sheet.listing()}")
+    labels = None
+    if label is not None:
+        typed = _cells.without_gaps(cells[label], gaps)
+        labels = [typed.get(row) for row in cells.index]
+    others = cells.drop(
+        columns=[label] * (label is not None) + [*map(sheet.column, source.ignore or [])]
+    )
+    rows, kind = pd.DataFrame({"row": cells.index}), model and kind_of(model)
+
+    if kind == "images":
+        files = [Path(text) for text in _complete(sheet, sheet.column(_FILE_NAME), gaps)]
+        return Inputs(kind, files, pd.DataFrame({_FILE_NAME: list(map(str, files))}), labels)
+    if others.shape[1] == 0:
+        raise ValueError(f"{sheet.path} has nothing but labels. {sheet.listing()}")
+    text = sheet.column(source.text_column) if source.text_column else sheet.first_of(_TEXT_NAMES)
+    if text is None and others.shape[1] == 1 and (kind or not _looks_numeric(others.iloc[:, 0])):
+        text = others.columns[0]
+    if kind == "texts" and text is None:
+        raise ValueError(f"Name the texts of {sheet.path} with --text-column. {sheet.listing()}")
+    if kind != "numbers" and text in others:
+        texts = _complete(sheet, text, gaps)
+        return Inputs("texts", texts, rows.assign(text=texts), labels)
+    return Inputs(
+        "numbers", _numbers(sheet, cells[features] if features else others, source), rows, labels
+    )
+
+
+def _looks_numeric(cells: pd.Series) -> bool:
+    return any(np.isfinite(_cells.as_numbers(cells[:100], mark)).mean() > 0.5 for mark in ".,")
+
+
+def _complete(sheet: _sheets.Sheet, name: str, gaps: list[str]) -> list[str]:
+    cells = _cells.without_gaps(sheet.cells[name], gaps)
+    if len(empty := sheet.cells.index.difference(cells.index)):
+        raise ValueError(f"{sheet.path}: row {empty[0]} has nothing in the column {name!r}.")
+    return [_cells.tidied(cell) for cell in cells]
+
+
+def _numbers(sheet: _sheets.Sheet, cells: pd.DataFrame, source: Source) -> pd.DataFrame:
+    mark = source.decimal or _cells.decimal_mark(cells, source.gap or [])
+    x = np.column_stack([_cells.as_numbers(column, mark) for _, column in cells.items()])
+    if np.isnan(x).any():
+        row, column = np.argwhere(np.isnan(x))[0]
+        cell, where = cells.iat[row, column], f"{sheet.path}: row {cells.index[row]}"
+        if _cells.is_blank(cell):
+            raise ValueError(
+                f"{where} has nothing in the column {cells.columns[column]!r}. Every number is "
+                "needed; `oneshot table fill` can fill gaps."
+            )
+        raise ValueError(
+            f"{where} has {str(cell)[:40]!r} in the column {cells.columns[column]!r}, which is not "
+            "a number. Correct it, --ignore the column, or name it as the --text-column."
+        )
+    return pd.DataFrame(x, columns=cells.columns)
+
+
+def chosen_encoder(kind: str, name: str | None, remembered: Any = None) -> Any:
+    """The encoder that the user names, or else the model's, or else the usual one."""
+    if kind == "numbers":
+        if name is not None:
+            raise ValueError("Numbers are used as they are, so they take no --encoder.")
+        return None
+    usual = {"images": ImageEncoder, "texts": TextEncoder}[kind]
+    if name is None:
+        return remembered or usual()
+    if name == "texture" and kind == "images":
+        return TextureEncoder()
+    return usual(str(Path(name).resolve()) if Path(name).is_dir() else name)
+
+
+def vectors(inputs: Inputs, encoder: Any, model: OneShotClassifier | None = None) -> Any:
+    """The inputs' features, in the form that the model was fitted on."""
+    x = inputs.items if encoder is None else encoder.transform(inputs.items)
+    if model is None:
+        return x
+    if x.shape[1] != model.n_features_in_:
+        raise ValueError(
+            f"The model was fitted on {model.n_features_in_:,} features, and these have {x.shape[1]:,}."
+        )
+    names = getattr(model, "feature_names_in_", None)
+    return np.asarray(x) if names is None else pd.DataFrame(np.asarray(x), columns=names)
+
+
+def checked_labels(inputs: Inputs, given: str | None, known: np.ndarray | None = None) -> list[Any]:
+    """A label for every input, spelt as the model spells it if it is `known`."""
+    labels = inputs.labels if given is None else [given] * len(inputs.names)
+    if labels is None or (
+        missing := [i for i, label in enumerate(labels) if _cells.is_blank(label)]
+    ):
+        column, place = inputs.names.columns[0], 0 if labels is None else missing[0]
+        advice = "Put each class's images in a subfolder" if inputs.files else "Label every row"
+        raise ValueError(
+            f"There is no label for {column} {inputs.names.iat[place, 0]}. {advice}"
+            + ("." if known is None else ", or give one for all with --label.")
+        )
+    return spelt_as_known(labels, known)
+
+
+def spelt_as_known(labels: Sequence[Any], known: np.ndarray | None) -> list[Any]:
+    """Labels are text, unless the model's are numbers. Case and spacing do not make a new one."""
+    if known is None:
+        return list(labels) if {*map(type, labels)} == {int} else _cells.unified(labels)
+    exact = {str(label): label for label in known.tolist()}
+    alike = {_cells.folded(label): label for label in known.tolist()}
+
+    def spelt(typed: Any, text: str) -> Any:
+        label = exact.get(str(typed), alike.get(_cells.folded(text), text))
+        if known.dtype.kind != "U" and isinstance(label, str):
+            with contextlib.suppress(ValueError):
+                return int(label)
+            raise ValueError(f"The model's labels are whole numbers, and {label!r} is not one.")
+        return label
+
+    return list(map(spelt, labels, _cells.unified(labels)))

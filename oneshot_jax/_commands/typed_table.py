@@ -1,0 +1,81 @@
+"""A user's table as the model should see it, and the way back to how its cells are typed."""
+
+import warnings
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+
+from .._table.cells import MAX_COLUMNS
+from ..data import _cells
+from ..data._sheets import Sheet
+from ..table import ColumnWarning, TableModel
+from .inputs import read_table
+from .options import Reading
+from .output import note
+
+_DIGITS_OF_A_CODE = 5
+
+
+class TypedTable(NamedTuple):
+    sheet: Sheet
+    mark: str
+    """The decimal mark."""
+    values: pd.DataFrame
+    """Numbers, folded texts and None, for the columns that are not ignored."""
+    spelling: dict[Hashable, dict[Any, Any]]
+    """For each column and value, the way it is most often typed."""
+
+
+def read_typed(path: Path, reading: Reading, discrete: list[str]) -> TypedTable:
+    gaps = reading.gap or []
+    sheet = read_table(path, reading, MAX_COLUMNS + len(reading.ignore or []))
+    cells = sheet.cells.drop(columns=[sheet.column(name) for name in reading.ignore or []])
+    kept_as_text = [sheet.column(name) for name in discrete]
+    mark = reading.decimal or _cells.decimal_mark(
+        cells.drop(columns=kept_as_text, errors="ignore"), gaps
+    )
+    values, spelling = {}, {}
+    for name, column in cells.items():
+        typed = _cells.without_gaps(column, gaps)
+        numbers = _cells.as_numbers(typed, mark)
+        is_text = name in kept_as_text or np.isnan(numbers).any() or _are_codes(typed, numbers)
+        keys = [_cells.folded(cell) for cell in typed] if is_text else numbers.tolist()
+        values[name] = pd.Series(keys, typed.index, object).reindex(cells.index)
+        spelling[name] = _cells.commonest(
+            keys, (c.strip() if isinstance(c, str) else c for c in typed)
+        )
+    return TypedTable(sheet, mark, pd.DataFrame(values, cells.index), spelling)
+
+
+def _are_codes(typed: pd.Series, numbers: np.ndarray) -> bool:
+    """Postcodes and the like: with leading zeros, or too long to compute with, or all one length."""
+    if len(numbers) == 0 or np.any(numbers % 1) or numbers.min() < 0:
+        return False
+    texts = {_cells.tidied(cell) for cell in typed}
+    lengths = set(map(len, texts))
+    if max(lengths) > 15 or any(
+        text.isdecimal() and text[0] == "0" and text != "0" for text in texts
+    ):
+        return True
+    return len(lengths) == 1 and min(lengths) >= _DIGITS_OF_A_CODE and 2 * len(texts) <= len(typed)
+
+
+def fitted(table: TypedTable, discrete: list[str], seed: int, **settings: Any) -> TableModel:
+    """Says in the command's own terms what became of each column."""
+    kinds: dict[Hashable, str] = {table.sheet.column(name): "discrete" for name in discrete}
+    rows, columns = table.values.shape
+    note(f"Learning from {rows:,} rows and {columns:,} columns.")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ColumnWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model = TableModel(column_kinds=kinds, random_state=seed, **settings).fit(table.values)
+    for kind, what in (("binned", "Numbers put in bins"), ("ignored", "Left out as identifiers")):
+        if names := [name for name, its in model.column_kinds_.items() if its == kind]:
+            note(
+                f"{what}: {', '.join(map(str, names))}. --discrete COLUMN keeps a column's values."
+            )
+    return model

@@ -1,0 +1,61 @@
+"""Discovery with no labelled rows."""
+
+import warnings
+
+import numpy as np
+from scipy.special import expit
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from .._metric.components import split_gain
+from .._metric.embedding import reduced, unwhitened
+from .._moments import Moments
+from .._scaling import Scaling
+from ..hierarchy import Prior
+from ..hierarchy._calibration import default_constants
+from .chain import Plan, Settings, sample
+from .consensus import consensus
+from .plans import NestedPlan, SoftenedPlan
+from .result import Discovery, named
+
+_ROWS_TO_GUESS_FROM, _CLUSTER_ROWS = 2048, 20
+# With no labelled rows to hold them, classes would melt at the classifier's usual temperature.
+_TEMPERATURE_OVER_GAIN = 0.25
+
+
+def discover_alone(x: np.ndarray, exact: Prior | None, settings: Settings) -> Discovery:
+    """Under the `exact` nested model with that prior, or else under the softened one."""
+    scaling, no_classes = Scaling.fit(x), np.zeros(0, int)
+    plan: Plan
+    if exact is None:
+        rng = np.random.default_rng(settings.seed)
+        rows = unwhitened(reduced(scaling, x, rng)[0])
+        plan = _guessed_plan(rows, settings.granularity, rng)
+    else:
+        rows, plan = scaling.apply(x), NestedPlan(exact)
+    nothing = Moments.of(rows[:0], no_classes, 0)
+    found = consensus(sample(plan, rows, nothing, no_classes, settings), 0, 0)
+    return named(found, rows, np.arange(len(found.parent)), range(len(found.parent)))
+
+
+def _guessed_plan(x: np.ndarray, granularity: float, rng: np.random.Generator) -> SoftenedPlan:
+    """Small k-means clusters stand in for familiar classes."""
+    rows = x[rng.permutation(len(x))[:_ROWS_TO_GUESS_FROM]]
+    clusters = KMeans(-(-len(rows) // _CLUSTER_ROWS), random_state=rng.integers(2**31))
+    with warnings.catch_warnings():
+        # Equal rows leave fewer clusters than were asked for, which does no harm.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        y = clusters.fit_predict(rows)
+    total = max(np.mean(rows**2), 1e-12)
+    within = max(clusters.inertia_ / max(len(y) - y.max() - 1, 1) / x.shape[1], 1e-4 * total)
+    gain = split_gain(lambda members: members / np.sqrt(within), rows, y, rng)
+    return SoftenedPlan(
+        group_share=float(expit(default_constants(x.shape[1]).group_share)),
+        temperature=max(1, _TEMPERATURE_OVER_GAIN * gain),
+        within=within,
+        signal=max(total / within - 1, 0.5),
+        split_gain=gain,
+        # Classes are presumed to be about as many as their rows.
+        expected_size=np.sqrt(len(x)),
+        granularity=granularity,
+    )

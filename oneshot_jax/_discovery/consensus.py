@@ -1,0 +1,64 @@
+"""One answer from many draws, in which the new classes' numbers mean nothing."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+from scipy.optimize import linear_sum_assignment
+
+from .chain import Draws
+
+
+class Consensus(NamedTuple):
+    """Known classes and super-categories keep their numbers, and new ones follow on."""
+
+    label: np.ndarray
+    probability: np.ndarray
+    """The share of draws that gave each row that class."""
+    parent: np.ndarray
+    """Of each new class."""
+
+
+def _aligned(label: np.ndarray, reference: np.ndarray, known: int) -> np.ndarray:
+    """`label`, with each new class renamed as its partner in `reference`, or as -1 without one."""
+    both = (label >= known) & (reference >= known)
+    shape = (label.max() + 1, reference.max() + 1)
+    overlap = sparse.coo_array((np.ones(both.sum()), (label[both], reference[both])), shape)
+    overlap = overlap.toarray()
+    mine, theirs = linear_sum_assignment(overlap, maximize=True)
+    shared = overlap[mine, theirs] > 0
+    name = np.where(np.arange(shape[0]) < known, np.arange(shape[0]), -1)
+    name[mine[shared]] = theirs[shared]
+    return name[label]
+
+
+def consensus(draws: Draws, known: int, known_groups: int) -> Consensus:
+    """Each row's most frequent class. New classes are numbered from the largest."""
+    label = draws.label[-1]
+    for _ in range(2):
+        votes = np.stack([_aligned(draw, label, known) for draw in draws.label])
+        # Each vote for an unmatched class differs from all others, and loses every tie.
+        spoiled = label.max() + known + 1 + np.arange(len(votes))[:, None]
+        winner = stats.mode(np.where(votes < 0, spoiled, votes)).mode
+        label = np.where(winner < spoiled.min(), winner, label)
+    agrees = votes == label
+
+    new = pd.Series(label[label >= known]).value_counts().index.to_numpy()
+    parent = np.zeros(len(new), int)
+    for number, name in enumerate(new):
+        groups = np.where(agrees & (label == name), draws.group, -1).max(1)
+        groups = groups[groups >= 0]
+        # New super-categories' numbers change from draw to draw, so they get one vote together.
+        parent[number] = stats.mode(np.minimum(groups, known_groups)).mode
+        if parent[number] == known_groups:
+            # Classes share one only if they do in the last draw.
+            last = draws.group[-1, agrees[-1] & (label == name)]
+            alone = draws.group.max() + 1 + number
+            parent[number] = last[0] if len(last) and last[0] >= known_groups else alone
+    opened = parent >= known_groups
+    parent[opened] = known_groups + pd.factorize(parent[opened])[0]
+
+    name = np.arange(max(label.max() + 1, known))
+    name[new] = known + np.arange(len(new))
+    return Consensus(name[label], agrees.mean(0), parent)

@@ -1,0 +1,235 @@
+"""Reads CSV, TSV, xlsx and Parquet files into cells, as they were typed."""
+
+import collections
+import csv
+import io
+import itertools
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ._cells import folded, is_blank
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".parquet", ".pq")
+MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 10**9, 2_000_000, 50_000, 50_000_000
+# A wider choice would misread short files. Any other encoding is named by the user.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SAMPLE_CHARACTERS = 20_000
+
+
+class Layout(NamedTuple):
+    """What the user says about a file. The rest is detected."""
+
+    header_row: int | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+
+
+class Sheet(NamedTuple):
+    path: Path
+    header: list[Any]
+    """As typed."""
+    cells: pd.DataFrame
+    """As typed, under tidied names. The index is the row number that a spreadsheet would show."""
+    delimiter: str = ","
+    encoding: str = "utf-8"
+    """How to write CSV that whatever made this file will open."""
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the file keeps even its numbers as text."""
+        return self.path.suffix.lower() in TEXT_SUFFIXES
+
+    def column(self, name: str) -> str:
+        """The column that the user means, whatever the letter case."""
+        found = self.first_of([name])
+        if found is None:
+            raise ValueError(f"{self.path} has no column {name!r}. {self.listing()}")
+        return found
+
+    def first_of(self, names: Iterable[str]) -> str | None:
+        known = {folded(name): name for name in self.cells}
+        return next((known[folded(name)] for name in names if folded(name) in known), None)
+
+    def listing(self) -> str:
+        names = [repr(name[:40]) for name in self.cells]
+        return f"Its columns are {', '.join(names[:12])}{' and more' * (len(names) > 12)}."
+
+
+def read_sheet(path: Path, layout: Layout, most_columns: int = MOST_COLUMNS) -> Sheet:
+    """The header, and every row below it that is not empty."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ValueError(
+            f"{path} is not named as a table. Save it as .csv, .tsv, .xlsx or .parquet."
+        )
+    _check_bytes(path, path.stat().st_size)
+    if suffix not in TEXT_SUFFIXES:
+        rows = _workbook_rows(path, layout.sheet) if "xls" in suffix else _parquet_rows(path)
+        return _tabulated(path, rows, layout.header_row, most_columns)
+    text, encoding = _decoded(path, layout.encoding)
+    delimiter = layout.delimiter or _delimiter(text)
+    sheet = _tabulated(path, _text_rows(path, text, delimiter), layout.header_row, most_columns)
+    return sheet._replace(delimiter=";" if delimiter == ";" else ",", encoding=encoding)
+
+
+def _check_bytes(path: Path, size: int) -> None:
+    if size > MOST_BYTES:
+        raise ValueError(f"{path} holds {size / 1e9:.1f} GB, and the limit is 1 GB. Split it.")
+
+
+def _check_shape(path: Path, rows: int, columns: int, most_columns: int = MOST_COLUMNS) -> None:
+    for count, limit, what in (
+        (columns, most_columns, "columns"),
+        (rows, MOST_ROWS, "rows"),
+        (rows * columns, MOST_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise ValueError(f"{path} has more than {limit:,} {what}, which is the limit.")
+
+
+def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
+    import charset_normalizer
+
+    choices = [encoding] if encoding else _ENCODINGS
+    found = charset_normalizer.from_path(path, cp_isolation=choices, threshold=10).best()
+    if found is None:
+        raise ValueError(
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as "
+            "UTF-8, or name its encoding with --encoding."
+        )
+    if found.encoding == "cp1252" and not encoding and not str(found).isascii():
+        warnings.warn(
+            f"{path} was read as Windows-1252. If it is not, use --encoding.", stacklevel=2
+        )
+    if "\0" in str(found):
+        raise ValueError(f"{path} is not plain text. If it is UTF-16, use --encoding utf_16_le.")
+    return str(found), "utf-8" if found.encoding == "utf_8" and not found.bom else "utf-8-sig"
+
+
+def _delimiter(text: str) -> str:
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(text[:_SAMPLE_CHARACTERS], delimiters=[*",;\t|"])
+    return (dialect and dialect.delimiter) or ","
+
+
+def _text_rows(path: Path, text: str, delimiter: str) -> Iterator[Sequence[Any]]:
+    reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True), 1
+    try:
+        for row in reader:
+            yield row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(
+            f"{path}, line {line}: {error}. A cell that begins with a quotation mark must end with "
+            "one, and those inside it are doubled."
+        ) from error
+
+
+def _workbook_rows(path: Path, name: str | None) -> Iterator[Sequence[Any]]:
+    import openpyxl
+
+    damaged = f"{path} is not a whole xlsx workbook, or it has a password."
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_bytes(path, sum(member.file_size for member in archive.infolist()))
+    except zipfile.BadZipFile as error:
+        raise ValueError(damaged) from error
+    with path.open("rb") as file:
+        try:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            sheets = {
+                folded(s.title): s for s in book.worksheets if name or s.sheet_state == "visible"
+            }
+            sheet = sheets.get(folded(name)) if name else next(iter(sheets.values()))
+            if sheet is not None:
+                # Some programs record the wrong size, which would cut the table short.
+                sheet.reset_dimensions()
+                yield from sheet.iter_rows(values_only=True)
+        # A damaged workbook can make its parsers raise almost anything.
+        except Exception as error:
+            raise ValueError(damaged) from error
+    if sheet is None:
+        raise ValueError(f"{path} has no sheet {name!r}, only {book.sheetnames}.")
+    if len(sheets) > 1 and not name:
+        warnings.warn(f"Read the sheet {sheet.title!r}. Choose another with --sheet.", stacklevel=2)
+
+
+def _parquet_rows(path: Path) -> Iterator[Sequence[Any]]:
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            _check_shape(path, file.metadata.num_rows, file.metadata.num_columns)
+            if nested := [field.name for field in file.schema_arrow if field.type.num_fields]:
+                raise ValueError(f"{path} has several values in each cell of {nested[0]!r}.")
+            yield file.schema_arrow.names
+            for batch in file.iter_batches():
+                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    except pyarrow.ArrowException as error:
+        raise ValueError(f"{path} is not a whole Parquet file.") from error
+
+
+def _filled(row: Sequence[Any]) -> Sequence[Any]:
+    """Without the empty cells at its end."""
+    end = len(row)
+    while end and is_blank(row[end - 1]):
+        end -= 1
+    return row[:end]
+
+
+def _tabulated(
+    path: Path, rows: Iterable[Sequence[Any]], header_row: int | None, most_columns: int
+) -> Sheet:
+    kept, width = {}, 0
+    for number, row in itertools.islice(enumerate(rows, 1), (header_row or 1) - 1, None):
+        if used := len(_filled(row)):
+            kept[number], width = row, max(width, used)
+            if used == width or len(kept) % 1024 == 0:
+                _check_shape(path, len(kept) - 1, width, most_columns)
+    if len(kept) < 2:
+        raise ValueError(f"{path} has no rows below a header.")
+    grid = np.full((len(kept), width), None, object)
+    for cells, row in zip(grid, kept.values(), strict=True):
+        cells[: len(row)] = row[:width]
+    # Columns with nothing at all in them are margins.
+    grid = grid[:, [not all(map(is_blank, column)) for column in grid.T]]
+
+    _check_header(path, kept, grid, header_row)
+    names = [
+        f"column {place}" if is_blank(name) else " ".join(str(name).split())
+        for place, name in enumerate(grid[0], 1)
+    ]
+    if twice := [
+        name for name, count in collections.Counter(map(folded, names)).items() if count > 1
+    ]:
+        raise ValueError(f"{path} has more than one column named {twice[0]!r}.")
+    return Sheet(path, list(grid[0]), pd.DataFrame(grid[1:], list(kept)[1:], names, object))
+
+
+def _check_header(
+    path: Path, rows: dict[int, Sequence[Any]], grid: np.ndarray, header_row: int | None
+) -> None:
+    (first, header), width = next(iter(rows.items())), grid.shape[1]
+    named = sum(not is_blank(name) for name in grid[0])
+    longer = [number for number, row in rows.items() if len(_filled(row)) > len(header)]
+    if header_row is None and named <= width / 2 and not 0 < len(longer) < len(rows) / 2:
+        likely = max(list(rows)[:20], key=lambda row: sum(not is_blank(c) for c in rows[row]))
+        raise ValueError(
+            f"{path}: row {first} names only {named} of the {width} columns. If it is a title above "
+            f"the header, give the header's row, as in --header-row {likely}."
+        )
+    if longer and path.suffix.lower() in TEXT_SUFFIXES:
+        raise ValueError(
+            f"{path}: row {longer[0]} has {len(rows[longer[0]])} cells, and the header in row {first} "
+            f"has {len(header)}. Put quotation marks round a cell that holds the delimiter, or use "
+            "--delimiter or --header-row."
+        )

@@ -1,0 +1,164 @@
+"""On six rows, discovery's distribution over two-level partitions matches enumeration."""
+
+import collections
+import functools
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats as sps
+from scipy.special import gammaln, logsumexp, softmax
+
+from benchmarks.generative import partition
+from oneshot_jax._discovery.chain import as_pile
+from oneshot_jax._discovery.plans import NestedPlan
+from oneshot_jax._moments import Moments
+from oneshot_jax.hierarchy import Gamma, Prior
+from oneshot_jax.hierarchy._discovery import Partition, SoftenedModel, gibbs, split_merge
+from oneshot_jax.hierarchy._discovery.softened import SIZE_POWER
+
+pytestmark = pytest.mark.slow
+
+X = np.array([[-2.6, 0.6], [-1.8, 1.0], [0.2, -2.0], [1.0, -1.2], [2.8, 1.6], [2.0, 2.6]])
+# The paper's form, with level 3 fixed so that quadrature can reach it, but for the concentration.
+PAPER = Prior.paper()._replace(tau0=0.8, alpha=Prior.paper().alpha._replace(rate=0.25))
+SOFT = SoftenedModel(*np.float32([1.6, 1.5, 2.0, 1.6, 0.3, 1.2]))
+SLOTS, DRAWS, THIN = 8, 4000, 5
+
+
+def set_partitions(size):
+    return sorted({partition(labels) for labels in itertools.product(range(size), repeat=size)})
+
+
+def blocks(labels):
+    return [tuple(np.flatnonzero(np.array(labels) == k)) for k in range(max(labels) + 1)]
+
+
+@functools.cache
+def trees(known):
+    """Each row's class and each class's group. The first two rows may be one known class."""
+    return [
+        (labels, parent)
+        for labels in set_partitions(len(X))
+        if not known or labels[1] == 0
+        for parent in set_partitions(max(labels) + 1)
+    ]
+
+
+def as_groups(tree):
+    classes = blocks(tree[0])
+    return [tuple(classes[c] for c in group) for group in blocks(tree[1])]
+
+
+@functools.cache
+def paper_evidence():
+    """log p(rows of a group's classes), by quadrature over level 2."""
+    m, log_t = np.linspace(-6, 6, 49)[:, None, None], np.linspace(-4, 10, 43)[None, :, None]
+    t, alpha = np.exp(log_t), np.geomspace(1e-3, 100, 30)[None, None]
+    weight = sps.norm.logpdf(m, 0, PAPER.tau0**-0.5) + sps.invgamma.logpdf(t, 1) + log_t
+    weight = weight + sps.expon.logpdf(alpha, scale=1 / PAPER.alpha.rate) + np.log(alpha)
+    weight -= logsumexp(weight)
+
+    @functools.cache
+    def likelihood(rows, feature):
+        x, n, nu = X[list(rows), feature], len(rows), PAPER.nu
+        squares = n * (x.var() + PAPER.variance_floor) + nu * n / (nu + n) * (x.mean() - m) ** 2
+        shape, rate = alpha + n / 2, alpha / t + squares / 2
+        gammas = gammaln(shape) - gammaln(alpha) + alpha * np.log(alpha / t) - shape * np.log(rate)
+        return gammas + np.log(nu / (nu + n)) / 2
+
+    return functools.cache(
+        lambda group: sum(logsumexp(weight + sum(likelihood(c, d) for c in group)) for d in (0, 1))
+    )
+
+
+def restaurant(sizes, gamma):
+    tables = len(sizes) * np.log(gamma) + gammaln(sizes).sum()
+    return tables + gammaln(gamma) - gammaln(gamma + sum(sizes))
+
+
+def paper_score(groups, known):
+    gamma = np.geomspace(1e-3, 40, 60)
+    assert PAPER.concentration == Gamma(1, 1)
+    seating = np.log(gamma) - gamma + restaurant([sum(map(len, g)) for g in groups], gamma)
+    seating += sum(restaurant([len(c) for c in group], gamma) for group in groups)
+    return logsumexp(seating) + sum(map(paper_evidence(), groups))
+
+
+def softened_score(groups, known):
+    classes = [c for group in groups for c in group]
+    covariance = np.eye(len(X))
+    for rows in classes:
+        covariance[np.ix_(rows, rows)] += SOFT.between_classes
+    for rows in (sum(group, ()) for group in groups):
+        covariance[np.ix_(rows, rows)] += SOFT.between_groups
+    fit = sps.multivariate_normal(cov=SOFT.within * covariance).logpdf(X.T).sum()
+    unlabelled = np.array([len(c) - 2 * (known and 0 in c) for c in classes])
+    seating = np.sum(SIZE_POWER * gammaln(unlabelled + 1) - SOFT.price)
+    return fit / SOFT.temperature + seating + restaurant(list(map(len, groups)), SOFT.concentration)
+
+
+def chain(key, model, pile, rows, moves):
+    """Every `THIN`th partition. With no `rows` to visit or no `moves`, that move is skipped."""
+    right = gibbs.reassign_rows
+
+    def reassign_rows(key, model, pile, *rest):
+        return right(key, model, pile._replace(rows=rows), *rest)
+
+    def sweep(state, key):
+        state = gibbs.sweep.__wrapped__(key, state[0], pile, state[1], moves, SLOTS)[:2]
+        return state, state[1]
+
+    start = Partition(jnp.where(jnp.arange(len(pile.x)) < pile.rows, 0, -1), jnp.zeros(SLOTS, int))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gibbs, "reassign_rows", reassign_rows)
+        draws = jax.lax.scan(sweep, (model, start), jax.random.split(key, (DRAWS + 1) * THIN))[1]
+    return draws.label[THIN::THIN], draws.parent[THIN::THIN]
+
+
+def p_value(preset, known, moves, chain=jax.jit(chain)):  # noqa: B008
+    given = 2 * known
+    pile = as_pile(X[given:], Moments.of(X[:given], np.zeros(given, int), int(known)), SLOTS)
+    model, score = SOFT, softened_score
+    if preset == "paper":
+        model = NestedPlan(PAPER).start(jax.random.key(0), pile, np.zeros(int(known), int), SLOTS)
+        score = paper_score
+    counts = pile.rows * (moves != "split-merge"), {"all": 3, "rows": 0, "split-merge": 12}[moves]
+    labels, parents = chain(jax.random.key(1), model, pile, *counts)
+    seen = collections.Counter()
+    for label, parent in zip(labels.tolist(), parents.tolist(), strict=True):
+        label = [0] * given + label[: len(X) - given]
+        seen[partition(label), partition([parent[c] for c in dict.fromkeys(label)])] += 1
+    return chi_square([seen[tree] for tree in trees(known)], DRAWS * enumerated(score, known))
+
+
+@functools.cache
+def enumerated(score, known):
+    return softmax([score(as_groups(tree), known) for tree in trees(known)])
+
+
+def chi_square(seen, expected):
+    """Rare partitions are pooled, in order of their probability, into cells of about 20 draws."""
+    order = np.argsort(expected)
+    cell = np.unique(np.cumsum(expected[order]) // 20, return_inverse=True)[1]
+    seen, expected = (np.bincount(cell, np.array(v)[order]) for v in (seen, expected))
+    assert len(seen) > 50
+    return sps.chisquare(seen, expected).pvalue
+
+
+# Moves also run alone, since a right one would hide a wrong one's bias.
+@pytest.mark.parametrize("moves", ["all", "rows", "split-merge"])
+@pytest.mark.parametrize(
+    ("preset", "known"), [("paper", False), ("paper", True), ("default", True)]
+)
+def test_partitions_match_enumeration(preset, known, moves):
+    assert len(trees(False)) == 2471
+    assert p_value(preset, known, moves) > 1e-3
+
+
+def test_split_merge_without_its_hastings_term_is_caught(monkeypatch):
+    right = split_merge._allocate
+    monkeypatch.setattr(split_merge, "_allocate", lambda *args: (*right(*args)[:2], 0.0))
+    assert p_value("default", True, "split-merge", jax.jit(lambda *args: chain(*args))) < 1e-6
