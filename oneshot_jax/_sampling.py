@@ -17,12 +17,12 @@ from . import hierarchy
 from ._moments import Moments
 from ._padding import pad, padded_size
 from ._progress import progress
-from .hierarchy._split_merge import WIDE
 from .hierarchy._state import take
 
 _SWEEPS_PER_CHUNK = 10
 _GRID = 2.0**12
-_FEW_SLOTS = 4
+# From this many features, running the sweeps costs more than compiling them.
+_WIDE, _FEW_SLOTS = 2**14, 4
 # Ward's method gives chains a more probable start than k-means, but holds all pairs of classes.
 _MOST_CLASSES_FOR_WARD = 4000
 
@@ -67,8 +67,7 @@ class Problem(NamedTuple):
 
 
 def _is_wide(moments: Moments) -> bool:
-    """Whether padding would cost more than compiling for the exact shape."""
-    return moments.mean.shape[1] >= WIDE
+    return moments.mean.shape[1] >= _WIDE
 
 
 def _compacted(state: hierarchy.State) -> hierarchy.State:
@@ -101,12 +100,16 @@ def sample_state(
     prior, classes = jax.tree.map(float, prior), len(start)
     init_key, run_key = jax.random.split(jax.random.key(seed))
     state, stats = padded_start(init_key, moments, prior, start, start.max() + 1)
-    advance = functools.partial(hierarchy.run, stats=stats, prior=prior, learn_tree=tree is None)
+    advance = functools.partial(hierarchy.run, stats=stats, prior=prior)
+    # With an alpha for each group and feature, tree moves are nine tenths of a wide sweep.
+    period = 5 if _is_wide(moments) and state.groups.alpha.ndim else 1
 
     chunk = math.gcd(sweeps, _SWEEPS_PER_CHUNK)
     with progress("Sampling the hierarchy", sweeps) as report:
-        for key in jax.random.split(run_key, sweeps // chunk):
-            state, _ = with_room(functools.partial(advance, key, sweeps=chunk), state)
+        for number, key in enumerate(jax.random.split(run_key, sweeps // chunk)):
+            moves = tree is None and number % period == 0
+            run = functools.partial(advance, key, sweeps=chunk, learn_tree=moves)
+            state, _ = with_room(run, state)
             state = _compacted(state) if _is_wide(moments) else state
             report(chunk)
     state = jax.device_get(state)

@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import itertools
 
 import jax
 import jax.numpy as jnp
@@ -19,6 +18,8 @@ from oneshot_jax.hierarchy import Gamma, Prior
 from oneshot_jax.hierarchy._discovery import Partition, SoftenedModel, gibbs, split_merge
 from oneshot_jax.hierarchy._discovery.softened import SIZE_POWER
 
+from .partitions import blocks, chi_square, restaurant, set_partitions
+
 pytestmark = pytest.mark.slow
 
 X = np.array([[-2.6, 0.6], [-1.8, 1.0], [0.2, -2.0], [1.0, -1.2], [2.8, 1.6], [2.0, 2.6]])
@@ -26,14 +27,6 @@ X = np.array([[-2.6, 0.6], [-1.8, 1.0], [0.2, -2.0], [1.0, -1.2], [2.8, 1.6], [2
 PAPER = Prior.paper()._replace(tau0=0.8, alpha=Prior.paper().alpha._replace(rate=0.25))
 SOFT = SoftenedModel(*np.float32([1.6, 1.5, 2.0, 1.6, 0.3, 1.2]))
 SLOTS, DRAWS, THIN = 8, 4000, 5
-
-
-def set_partitions(size):
-    return sorted({partition(labels) for labels in itertools.product(range(size), repeat=size)})
-
-
-def blocks(labels):
-    return [tuple(np.flatnonzero(np.array(labels) == k)) for k in range(max(labels) + 1)]
 
 
 @functools.cache
@@ -72,11 +65,6 @@ def paper_evidence():
     return functools.cache(
         lambda group: sum(logsumexp(weight + sum(likelihood(c, d) for c in group)) for d in (0, 1))
     )
-
-
-def restaurant(sizes, gamma):
-    tables = len(sizes) * np.log(gamma) + gammaln(sizes).sum()
-    return tables + gammaln(gamma) - gammaln(gamma + sum(sizes))
 
 
 def paper_score(groups, known):
@@ -131,21 +119,12 @@ def p_value(preset, known, moves, chain=jax.jit(chain)):  # noqa: B008
     for label, parent in zip(labels.tolist(), parents.tolist(), strict=True):
         label = [0] * given + label[: len(X) - given]
         seen[partition(label), partition([parent[c] for c in dict.fromkeys(label)])] += 1
-    return chi_square([seen[tree] for tree in trees(known)], DRAWS * enumerated(score, known))
+    return chi_square([seen[tree] for tree in trees(known)], DRAWS * enumerated(score, known), 50)
 
 
 @functools.cache
 def enumerated(score, known):
     return softmax([score(as_groups(tree), known) for tree in trees(known)])
-
-
-def chi_square(seen, expected):
-    """Rare partitions are pooled, in order of their probability, into cells of about 20 draws."""
-    order = np.argsort(expected)
-    cell = np.unique(np.cumsum(expected[order]) // 20, return_inverse=True)[1]
-    seen, expected = (np.bincount(cell, np.array(v)[order]) for v in (seen, expected))
-    assert len(seen) > 50
-    return sps.chisquare(seen, expected).pvalue
 
 
 # Moves also run alone, since a right one would hide a wrong one's bias.

@@ -1,7 +1,6 @@
 """On five classes, the sampler's distribution over the 52 trees matches quadrature."""
 
 import functools
-import itertools
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +12,8 @@ from scipy.special import gammaln, logsumexp, softmax
 from benchmarks.generative import partition
 from oneshot_jax import hierarchy
 from oneshot_jax.hierarchy import Exponential, Prior, _gibbs, _split_merge
+
+from .partitions import set_partitions
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +28,7 @@ FIXED = Prior(
     nu=1.5, tau0=0.8, a0=3.0, scale=2.0, alpha=4.0, concentration=1.2, variance_floor=0.05
 )
 PRIORS = {"shared alpha": FIXED, "own alphas": FIXED._replace(nu=0.5, alpha=Exponential(0.25))}
-TREES = sorted({partition(parent) for parent in itertools.product(range(5), repeat=5)})
+TREES = set_partitions(5)
 CHAINS, SWEEPS = 9000, 25
 
 

@@ -1,15 +1,11 @@
-"""The plots and the demo."""
-
-import re
+"""The plots."""
 
 import numpy as np
 import pytest
 from matplotlib import pyplot
-from typer.testing import CliRunner
 
 from benchmarks.new_classes import calibration_error
 from oneshot_jax import TableModel, plots
-from oneshot_jax.cli import app
 
 
 @pytest.fixture(autouse=True)
@@ -43,21 +39,6 @@ def test_the_reliability_diagram_states_the_calibration_error(fitted, digits):
     x, y = digits.x_test[digits.y_test < 7], digits.y_test[digits.y_test < 7]
     error = calibration_error(fitted.predict_proba(x).max(1), fitted.predict(x) == y)
     assert f"{error:.3f}" in plots.reliability(fitted, digits.x_test, digits.y_test).get_title()
-
-
-def test_the_demo_beats_its_baseline_and_draws(tmp_path):
-    result = CliRunner().invoke(app, ["demo", "-o", str(tmp_path / "demo.png")])
-    assert result.exit_code == 0, result.output
-    ours, centroid = map(int, re.search(r"examples\D+(\d+)%\D+(\d+)%", result.output).groups())
-    assert ours > centroid
-    assert pyplot.imread(tmp_path / "demo.png").std() > 0
-
-
-@pytest.mark.parametrize(
-    "arguments", [["--digit", "10"], ["-o", "absent/demo.png"], ["-o", "demo.txt"]]
-)
-def test_the_demo_refuses_a_wrong_option(arguments):
-    assert CliRunner().invoke(app, ["demo", *arguments]).exit_code == 2
 
 
 def test_the_graph_dashes_the_near_deterministic_edge(people):

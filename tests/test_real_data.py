@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks import cold_start, new_classes, one_example, trees
+from benchmarks import cold_start, discovery, new_classes, one_example, trees
+from oneshot_jax import OneShotClassifier
 
 pytestmark = pytest.mark.slow
 
@@ -39,6 +40,16 @@ def test_the_default_beats_the_strongest_peer_and_is_calibrated(real_data):
         assert figures["ece"] <= 0.06
         assert max(figures["novelty_ece_before"], figures["novelty_ece"]) <= 0.08
     assert np.all(np.diff([figures["log_loss"] for figures in ours]) < 0)
+
+
+def test_discovery_beats_kmeans_that_is_told_the_count(real_data):
+    task = real_data.yardstick().split(*real_data.embeddings("banking77_minilm"), 0)
+    model = OneShotClassifier().fit(task.x, task.y)
+    found = discovery.discovery_figures(model, task)
+    assert found["accuracy"] > found["told_kmeans"] + 0.05
+    assert 0.5 < found["count_ratio"] < 2
+    assert found["known_called_new"] < 0.1
+    assert discovery.sharpening_figures(model, task)["new_rise"] > 0.05
 
 
 def test_many_small_classes_of_mixed_sizes_match_simpleshot(real_data):

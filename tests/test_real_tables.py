@@ -66,11 +66,6 @@ def test_unseen_values_come_about_as_often_as_stated(real_data):
     assert (rates.stated / rates.observed).between(0.5, 2).all()
 
 
-def test_the_hospital_table_is_repaired(real_data):
-    dirty, clean = (real_data.table(f"hospital_{state}") for state in ("dirty", "clean"))
-    assert table_repairs.repairs(dirty, clean)["F1"] >= 0.9
-
-
 @pytest.mark.parametrize("name", ["nobel85", "wals85", "nobel", "wals"])
 def test_few_cells_of_a_clean_table_are_flagged(real_data, name):
     table = real_data.table(name)

@@ -35,7 +35,7 @@ def test_a_saved_model_comes_back_whole_and_goes_on_learning(model, digits, tmp_
     )
 
 
-@pytest.mark.parametrize("name", ["v1-default", "v1-paper", "v1-cold"])
+@pytest.mark.parametrize("name", ["v1-default", "v1-paper", "v1-cold", "v2-default"])
 def test_files_of_every_released_version_open(name):
     """These files and their answers must never be written again."""
     model, expected = (
@@ -47,6 +47,12 @@ def test_files_of_every_released_version_open(name):
     assert model.super_categories_ == expected["super_categories"]
     np.testing.assert_allclose(model.predict_proba(rows), expected["proba"], atol=1e-4)
     np.testing.assert_allclose(model.novelty_proba(rows), expected["novelty"], atol=1e-4)
+
+
+def test_a_first_version_file_gains_what_later_ones_have():
+    old, new = (load(SAVED / f"v{version}-default.oneshot") for version in (1, 2))
+    assert (old.encoder_, old._predictor.split_gain) == (None, 5 / 28)
+    assert new.encoder_.get_params() == {"size": 16, "log": True, "batch_size": 2}
 
 
 def test_numpy_opens_the_file_without_pickle():

@@ -15,7 +15,7 @@ from ..data._arrays import read_arrays
 from ..data._folders import is_image, list_images, subfolder
 from ..features import ImageEncoder, TextEncoder, TextureEncoder
 from .options import Reading, Source
-from .output import counted, note
+from .output import note
 
 _LABEL_NAMES = ("label", "class", "category", "intent", "target", "labels", "y")
 _TEXT_NAMES = ("text", "message", "sentence", "utterance", "query")
@@ -202,7 +202,7 @@ def vectors(inputs: Inputs, encoder: Any, model: OneShotClassifier | None = None
         return x
     if x.shape[1] != model.n_features_in_:
         raise ValueError(
-            f"The model was fitted on {model.n_features_in_:,} features, and these have {x.shape[1]:,}."
+            f"The model was fitted on {model.n_features_in_:,} features, not {x.shape[1]:,}."
         )
     names = getattr(model, "feature_names_in_", None)
     return np.asarray(x) if names is None else pd.DataFrame(np.asarray(x), columns=names)

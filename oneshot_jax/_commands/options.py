@@ -1,4 +1,4 @@
-"""Arguments and options that several commands share, and what every command does around its work."""
+"""Options that several commands share, and what every command does around its work."""
 
 import dataclasses
 import functools

@@ -52,7 +52,7 @@ def read_typed(path: Path, reading: Reading, discrete: list[str]) -> TypedTable:
 
 
 def _are_codes(typed: pd.Series, numbers: np.ndarray) -> bool:
-    """Postcodes and the like: with leading zeros, or too long to compute with, or all one length."""
+    """Postcodes and the like: with leading zeros, or very long, or repeated and of one length."""
     if len(numbers) == 0 or np.any(numbers % 1) or numbers.min() < 0:
         return False
     texts = {_cells.tidied(cell) for cell in typed}

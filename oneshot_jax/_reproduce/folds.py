@@ -1,6 +1,7 @@
 """Leaves each class out in turn, and keeps each fold's results so that a run can resume."""
 
 import itertools
+import os
 from collections.abc import Iterator
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -10,6 +11,7 @@ import jax
 import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import rankdata
+from threadpoolctl import threadpool_limits
 
 from .. import _storage
 from .._progress import progress
@@ -100,7 +102,11 @@ def run_folds(task: Task, folder: Path) -> Iterator[tuple[int, Results]]:
 
     # One chain cannot keep two cores busy. A quick run is mostly compiling, which is not shared.
     workers = 2 if jax.default_backend() == "cpu" and not task.design.quick else 1
-    with progress("Leaving out each class", len(labels)) as advance, ThreadPool(workers) as pool:
+    with (
+        progress("Leaving out each class", len(labels)) as advance,
+        threadpool_limits(max(1, (os.cpu_count() or 1) // workers), "blas"),
+        ThreadPool(workers) as pool,
+    ):
         for fold in pool.imap(results, labels):
             yield fold
             advance(1)

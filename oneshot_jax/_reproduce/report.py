@@ -24,7 +24,8 @@ def caption(task: Task) -> str:
     def span(counts: np.ndarray) -> str:
         return f"{counts.min()}" + (f" to {counts.max()}" if np.ptp(counts) else "")
 
-    text = f"{task.source}: {classes} classes, {span(train)} training and {span(test)} test images each."
+    text = f"{task.source}: {classes} classes, "
+    text += f"{span(train)} training and {span(test)} test images each."
     if design.name == "msr" and (classes, train.min(), test.min()) != (24, 25, 15):
         text += " This is not the paper's set, which has 24 classes, with 25 and 15."
     return text + (" A quick run." if design.quick else "")
@@ -40,7 +41,7 @@ def _cell(values: Any, published: int | None) -> dict[str, float | None]:
 
 
 def summary(task: Task, folds: dict[int, Results]) -> dict[str, Any]:
-    """Standard errors are over draws of examples for one class, and over classes for the average."""
+    """Standard errors are over draws of examples for a class, and over classes for the average."""
     names, published = task.names.tolist(), PUBLISHED[task.design.name]
     models = [name for name in MODELS if f"auroc/{name}/{RULES[0]}" in next(iter(folds.values()))]
 

@@ -72,7 +72,7 @@ def as_numbers(cells: pd.Series, mark: str) -> np.ndarray:
 
 
 def decimal_mark(cells: pd.DataFrame, gaps: Collection[str]) -> str:
-    """A comma if some column is all numbers that way. 1,234 alone could be either, and is refused."""
+    """A comma if some column is all numbers that way. 1,234 could be either, and is refused."""
     doubtful = None
     for name, column in cells.items():
         typed = [c.strip() for c in column if isinstance(c, str) and "," in c]

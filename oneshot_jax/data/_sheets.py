@@ -224,12 +224,12 @@ def _check_header(
     if header_row is None and named <= width / 2 and not 0 < len(longer) < len(rows) / 2:
         likely = max(list(rows)[:20], key=lambda row: sum(not is_blank(c) for c in rows[row]))
         raise ValueError(
-            f"{path}: row {first} names only {named} of the {width} columns. If it is a title above "
-            f"the header, give the header's row, as in --header-row {likely}."
+            f"{path}: row {first} names only {named} of the {width} columns. If it is a title "
+            f"above the header, give the header's row, as in --header-row {likely}."
         )
     if longer and path.suffix.lower() in TEXT_SUFFIXES:
         raise ValueError(
-            f"{path}: row {longer[0]} has {len(rows[longer[0]])} cells, and the header in row {first} "
-            f"has {len(header)}. Put quotation marks round a cell that holds the delimiter, or use "
-            "--delimiter or --header-row."
+            f"{path}: row {longer[0]} has {len(rows[longer[0]])} cells, and the header in row "
+            f"{first} has {len(header)}. Put quotation marks round a cell that holds the "
+            "delimiter, or use --delimiter or --header-row."
         )

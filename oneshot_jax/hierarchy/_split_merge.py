@@ -21,8 +21,6 @@ from ._state import Groups, State, membership, take
 
 # No class is allocated with longer odds than these, so that any split can be undone by a merge.
 _MAX_LOG_ODDS = 5.0
-# From this many features, running the sweeps costs more than compiling them.
-WIDE = 2**14
 
 
 def num_attempts(classes: int) -> int:
@@ -133,15 +131,8 @@ def split_merge(
     lengths = row_sums(evidence.mean**2)
 
     def attempt(carry: tuple[State, Array, Array], key: PRNGKeyArray) -> tuple[tuple, None]:
-        def made() -> tuple[State, Array, Array]:
-            state, touched, overflow = _attempt(key, carry[0], evidence, lengths)
-            return state, carry[1] | touched, carry[2] | overflow
-
-        if state.groups.alpha.ndim and state.mean.shape[1] >= WIDE:
-            # Fitting an alpha for every feature would make these attempts most of a sweep.
-            chosen = _random.uniform(jax.random.fold_in(key, 4), jnp.zeros(())) < 0.25
-            return lax.cond(chosen, made, lambda: carry), None
-        return made(), None
+        state, touched, overflow = _attempt(key, carry[0], evidence, lengths)
+        return (state, carry[1] | touched, carry[2] | overflow), None
 
     start = state, jnp.zeros(len(state.parent), bool), jnp.array(False)
     return lax.scan(attempt, start, jax.random.split(key, num_attempts(len(state.parent))))[0]

@@ -1,0 +1,141 @@
+"""The paper's experiments: the HDP's sampler, the measures, and quick runs."""
+
+import collections
+import itertools
+import json
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib import pyplot
+from scipy import stats as sps
+from scipy.special import gammaln, logsumexp, softmax
+from sklearn.metrics import roc_auc_score
+from typer.testing import CliRunner
+
+from benchmarks.generative import partition
+from oneshot_jax._moments import Moments
+from oneshot_jax._reproduce import folds, hdp, models
+from oneshot_jax.cli import app
+
+from .partitions import blocks, chi_square, restaurant, set_partitions
+
+GROUP, WORD, WORDS = [0, 0, 0, 1, 1], [0, 0, 1, 0, 1], 12
+# A grid for each concentration, with its Exponential prior.
+GRID = np.geomspace(1e-3, 150, 80)
+LOG_PRIOR = np.log(GRID) - GRID / 10
+
+
+def franchise_posterior():
+    """Each partition of the tokens into topics, summed over tables and the concentrations."""
+    scores = collections.defaultdict(list)
+    for first, second in itertools.product(set_partitions(3), set_partitions(2)):
+        seating = sum(restaurant(np.bincount(tables), GRID) for tables in (first, second))
+        table = np.append(first, np.add(second, max(first) + 1))
+        for dishes in set_partitions(table.max() + 1):
+            topics = partition(np.array(dishes)[table])
+            words = sum(
+                gammaln(WORDS * GRID)
+                - gammaln(WORDS * GRID + len(tokens))
+                + sum(gammaln(GRID + n) - gammaln(GRID) for n in np.bincount(np.take(WORD, tokens)))
+                for tokens in blocks(topics)
+            )
+            parts = seating, restaurant(np.bincount(dishes), GRID), words
+            scores[topics].append(sum(logsumexp(LOG_PRIOR + part) for part in parts))
+    return dict(zip(scores, softmax([logsumexp(s) for s in scores.values()]), strict=True))
+
+
+@pytest.mark.slow
+def test_the_hdp_matches_the_chinese_restaurant_franchise_unless_it_is_broken(monkeypatch):
+    tokens, draws, thin = hdp.Tokens(jnp.array([*GROUP, -1]), jnp.array([*WORD, 0])), 2500, 6
+    counted, exact = hdp._counted, franchise_posterior()
+
+    @jax.jit
+    def chain(broken):
+        def miscounted(*args):
+            counts = counted(*args)
+            return counts._replace(tables=jnp.where(broken, counts.by_group.sum(0), counts.tables))
+
+        monkeypatch.setattr(hdp, "_counted", miscounted)
+        keys = jax.random.split(jax.random.key(0), (draws + 5) * thin)
+        start = hdp.empty_state(2, 512, WORDS)
+        return jax.lax.scan(lambda s, k: hdp.step(k, s, tokens), start, keys)[1][5 * thin :: thin]
+
+    def p_value(broken):
+        seen = collections.Counter(partition(topics[:5]) for topics in chain(broken).tolist())
+        return chi_square([seen[p] for p in exact], draws * np.array([*exact.values()]), cells=15)
+
+    assert p_value(False) > 1e-3
+    assert p_value(True) < 1e-6
+
+
+@given(seed=st.integers(0, 10**6))
+def test_areas_and_gaussians_match_the_libraries(seed):
+    rng, positive = np.random.default_rng(seed), np.arange(12) < 4
+    ranking = rng.integers(5, size=(12, 3))
+    expected = [roc_auc_score(positive, column) for column in ranking.T]
+    np.testing.assert_allclose(folds.areas(ranking, positive), expected)
+
+    x = rng.normal(size=(5, 3))
+    found = models._gaussian(Moments.of(x, np.array([0, 0, 0, 0, 1]), 2), 0.1, x)
+    spreads = np.sqrt(x[:4].var(0) + 0.1), 1
+    expected = [
+        sps.norm.logpdf(x, m, s).sum(1) for m, s in zip((x[:4].mean(0), x[4]), spreads, strict=True)
+    ]
+    np.testing.assert_allclose(found - 1.5 * np.log(2 * np.pi), np.transpose(expected))
+
+
+def reproduce(*arguments):
+    return CliRunner().invoke(app, ["reproduce", *map(str, arguments)])
+
+
+def one_example(results, rule="posterior"):
+    return {model: row["1"]["auroc"] for model, row in results["average"][rule].items()}
+
+
+@pytest.mark.slow
+def test_a_quick_mnist_run_reports_draws_and_resumes(real_data, tmp_path, monkeypatch):
+    arguments = "mnist", "--quick", "--data", real_data.FOLDER / "images", "-o", tmp_path
+    first = reproduce(*arguments)
+    assert first.exit_code == 0, first.output
+    assert first.stdout == (tmp_path / "tables.txt").read_text()
+    results = json.loads((tmp_path / "results.json").read_text())
+    auroc = one_example(results)
+    assert auroc["Oracle"] > auroc["Our default"] > auroc["HB"] > auroc["HB, plug-in"]
+    assert auroc["Euclidean"] > one_example(results, "density")["Euclidean"] > 0.6
+    assert results["classes"]["9"]["posterior"]["HB"]["1"]["published"] == 0.81
+    for name in ("tree", "metric-transfer", "roc", "wrong-metric", "retrieval"):
+        assert pyplot.imread(tmp_path / f"{name}.png").std() > 0
+
+    monkeypatch.setattr(folds, "run_fold", None)
+    assert json.loads(reproduce(*arguments, "--json").stdout) == results
+    assert isinstance(reproduce(*arguments, "--seed", 1).exception, TypeError)
+
+
+@pytest.mark.slow
+def test_a_quick_msr_run_uses_every_feature_and_says_what_the_data_are(real_data, tmp_path):
+    run = reproduce(
+        "msr", "--quick", "--json", "--data", real_data.FOLDER / "images", "-o", tmp_path
+    )
+    assert run.exit_code == 0, run.output
+    results = json.loads(run.stdout)
+    assert (results["features"], results["featured"]) == (46_875, ["cow", "flower"])
+    assert "not the paper's set" in results["data"]
+    auroc = one_example(results)
+    assert len(auroc) == 10
+    assert min(auroc["Our default"], auroc["HDP"]) > max(0.7, auroc["Euclidean"])
+
+
+def test_unusable_data_are_named(tmp_path):
+    np.savez(tmp_path / "few.npz", images=np.zeros((8, 4, 4), np.uint8), labels=np.arange(8) % 2)
+    for arguments, message in (
+        (["msr"], "msrcorid.tar.gz"),
+        (["mnist", "--data", tmp_path / "absent"], "no file or folder"),
+        (["mnist", "--data", tmp_path / "few.npz"], "needs 3 classes"),
+        (["msr", "--data", tmp_path], "no subfolders of images"),
+    ):
+        run = reproduce(*arguments)
+        assert (run.exit_code, message in run.stderr) == (2, True), run.output

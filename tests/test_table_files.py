@@ -1,0 +1,138 @@
+"""Tables as people save them, read and written."""
+
+import csv
+import datetime
+import io
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oneshot_jax._commands.options import Reading
+from oneshot_jax._commands.typed_table import read_typed
+from oneshot_jax.data import _sheets
+from oneshot_jax.data._writing import as_csv, write_rows
+
+CLEAN = (
+    'city,zip,size,note\nZürich,08001,1.5,NA\nSão Paulo,01000,-2,"two\nlines"\nZürich,08001,,None\n'
+)
+VALUES = {
+    "city": ["zürich", "são paulo", "zürich"],
+    "zip": ["08001", "01000", "08001"],
+    "size": [1.5, -2, None],
+    "note": ["na", "two lines", "none"],
+}
+SEMICOLONS = CLEAN.replace(",", ";").replace("1.5", "1,5")
+
+
+def values(path, **reading):
+    frame = read_typed(path, Reading(**reading), []).values
+    return {name.lower(): [None if pd.isna(v) else v for v in frame[name]] for name in frame}
+
+
+def written(folder, content, name="table.csv"):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder / name
+
+
+@pytest.mark.filterwarnings("ignore:.*was read as Windows-1252")
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        SEMICOLONS,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "\n,,,\n" + CLEAN.replace("NA\n", "NA\n\n , ,,\n") + "\n\n",
+        CLEAN.replace("city,zip", " CITY , Zip").replace("\nZürich", "\n ZU\u0308RICH ", 1),
+        CLEAN.replace("note", "note,,").replace("NA", "NA,,"),
+    ],
+    ids=range(10),
+)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, content):
+    assert values(written(tmp_path, content)) == VALUES
+
+
+def test_options_say_what_the_file_does_not(tmp_path):
+    assert values(written(tmp_path, "Our table\n\n" + CLEAN), header_row=3) == VALUES
+    assert values(written(tmp_path, CLEAN), gap=["na"])["note"] == [None, "two lines", "none"]
+    assert list(values(written(tmp_path, CLEAN), ignore=["ZIP"])) == ["city", "size", "note"]
+    russian = written(tmp_path, "a,b\nДжип,1\n".encode("cp1251"))
+    assert values(russian, encoding="cp1251")["a"] == ["джип"]
+    assert values(written(tmp_path, "a;b\nx;1,234\n"), decimal=",")["b"] == [1.234]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Our table\n\n" + CLEAN, "title above the header.*--header-row 3"),
+        ("Our table,,,\n" + CLEAN, "title above the header.*--header-row 2"),
+        (CLEAN + "a,b,c,d,e\n", "row 5 has 5 cells"),
+        (CLEAN + 'a,"b,c,d\n', "line 6"),
+        (CLEAN.replace("zip", " City"), "more than one column named 'city'"),
+        ("a;b\nx;1,234\ny;12,500\n", "--decimal"),
+        ("", "no rows"),
+        ("a,b\n", "no rows"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (",".join(map(str, range(201))) + "\n", "more than 200 columns"),
+    ],
+    ids=range(10),
+)
+@pytest.mark.filterwarnings("ignore:.*was read as Windows-1252")
+def test_a_doubtful_file_gets_its_cause_named(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        values(written(tmp_path, content))
+
+
+def test_limits_and_damage_are_named(tmp_path, monkeypatch):
+    for name in ("table.xlsx", "table.parquet"):
+        with pytest.raises(ValueError, match="not a whole"):
+            values(written(tmp_path, CLEAN, name))
+    with pytest.raises(ValueError, match=r"Save it as \.csv"):
+        values(written(tmp_path, CLEAN, "table.xls"))
+    for limit, message in (("ROWS", "2 rows"), ("CELLS", "2 cells"), ("BYTES", "limit is 1 GB")):
+        with monkeypatch.context() as patch:
+            patch.setattr(_sheets, f"MOST_{limit}", 2)
+            with pytest.raises(ValueError, match=message):
+                values(written(tmp_path, CLEAN))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".parquet"])
+def test_every_format_returns_what_was_written(tmp_path, suffix):
+    write_rows(
+        tmp_path / f"t{suffix}", list(csv.reader(io.StringIO(CLEAN))), ",", "utf-8", ".", True
+    )
+    assert values(tmp_path / f"t{suffix}") == VALUES
+
+
+def test_a_workbooks_sheets_dates_and_margins(tmp_path):
+    book, day = openpyxl.Workbook(), datetime.datetime(2020, 2, 29)
+    book.active.append(["nothing here"])
+    for row in ([], [None, "day", "n"], [None, day, 3]):
+        (book["Data"] if "Data" in book else book.create_sheet("Data")).append(row)
+    book.save(tmp_path / "t.xlsx")
+    sheet = _sheets.read_sheet(tmp_path / "t.xlsx", _sheets.Layout(sheet="data"))
+    assert sheet.cells.to_dict("index") == {3: {"day": day, "n": 3}}
+    with pytest.raises(ValueError, match="no sheet 'other'"):
+        values(tmp_path / "t.xlsx", sheet="other")
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
+    cells = ["=1+1", "+44 20", "-x", "@home", "-", "-5", "-1.50", "007", "#N/A", -3]
+    guarded = ["'=1+1", "'+44 20", "'-x", "'@home", *map(str, cells[4:])]
+    assert as_csv([cells]) == ",".join(guarded) + "\n"
+    write_rows(tmp_path / "t.xlsx", [["=a"], cells], ",", "utf-8", ".", True)
+    header, row = openpyxl.load_workbook(tmp_path / "t.xlsx").active.rows
+    assert [cell.value for cell in row] == [*cells[:5], -5, -1.5, *cells[7:]]
+    assert "".join(cell.data_type for cell in (header[0], *row)) == "ssssssnnssn"
+    assert row[6].number_format == "0.00"
+
+
+@given(st.lists(st.lists(st.text('ab ,;"\r\n=é', max_size=5), min_size=2, max_size=2), max_size=4))
+def test_csv_keeps_any_text(rows):
+    assert list(csv.reader(io.StringIO(as_csv(rows, guarded=False), newline=""))) == rows
