@@ -153,7 +153,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             # The work is done on a copy, so that bad rows leave the model as it was.
             added = copy.copy(self).partial_fit(X, y, classes, super_categories)
             added._sharpen(as_labels(y), unlabelled)
-            vars(self).update(vars(added))
+            self.__dict__.update(added.__dict__)
             return self
         if not self.__sklearn_is_fitted__():
             return self._fit(X, y, classes, super_categories)

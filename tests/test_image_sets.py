@@ -1,9 +1,12 @@
 """Labelled images from folders, arrays, and tensorflow-datasets' own code on local files."""
 
+import gzip
 import http.server
+import importlib.util
 import io
 import shutil
 import socket
+import struct
 import sys
 import threading
 
@@ -18,6 +21,7 @@ from oneshot_jax.features._images import rgb
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 GLYPHS = np.random.default_rng(0).random((6, 9, 9)) < 0.5
+DIGITS = np.random.default_rng(0).integers(256, size=(4, 28, 28), dtype=np.uint8)
 FOLDERS = {
     "animals/cows/general": "animals/cows",
     "animals/cows/single": "animals/cows",
@@ -67,6 +71,12 @@ def test_an_npz_gives_its_label_names(tmp_path):
         load_images(tmp_path / "set.npz")
 
 
+def idx_file(name):
+    if "images" in name:
+        return gzip.compress(struct.pack(">4i", 2051, *DIGITS.shape) + DIGITS.tobytes())
+    return gzip.compress(struct.pack(">2i", 2049, 4) + bytes(range(4)))
+
+
 @pytest.fixture(scope="module")
 def served_set():
     """A set of 1-bit images, like Omniglot's, that is downloaded from this process."""
@@ -77,10 +87,11 @@ def served_set():
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
+            content = idx_file(self.path) if "ubyte" in self.path else body.getvalue()
             self.send_response(200)
-            self.send_header("Content-Length", str(len(body.getvalue())))
+            self.send_header("Content-Length", str(len(content)))
             self.end_headers()
-            self.wfile.write(body.getvalue()[: 100 if "cut" in self.path else None])
+            self.wfile.write(content[: 100 if "cut" in self.path else None])
 
     class ServedGlyphs(tfds.core.GeneratorBasedBuilder):
         VERSION, url = tfds.core.Version("1.0.0"), None
@@ -125,6 +136,20 @@ def test_a_set_is_read_by_name_with_its_ink_at_full_strength(served, tmp_path, c
     assert capsys.readouterr().out == ""
     with pytest.raises(ValueError, match="test"):
         load_images("served_glyphs", "test", data_dir=tmp_path)
+
+
+def test_the_librarys_own_mnist_is_read_or_asks_for_tensorflow(served, tmp_path, monkeypatch):
+    from tensorflow_datasets.image_classification import mnist
+
+    monkeypatch.setattr(mnist.MNIST, "URL", f"{served[1]}/")
+    monkeypatch.setattr(mnist, "_TRAIN_EXAMPLES", 4)
+    monkeypatch.setattr(mnist, "_TEST_EXAMPLES", 4)
+    if importlib.util.find_spec("tensorflow") is None:
+        with pytest.raises(ImportError, match="Preparing mnist needs tensorflow"):
+            load_images("mnist", data_dir=tmp_path)
+    else:
+        images, labels = load_images("mnist", "test", data_dir=tmp_path)
+        np.testing.assert_array_equal(list(images), DIGITS[labels.astype(int)])
 
 
 def test_failures_say_what_to_do(served, tmp_path, monkeypatch):

@@ -23,7 +23,7 @@ def test_the_cifar_tree_resembles_the_superclasses(real_data):
 
 
 def test_the_paper_preset_reaches_the_papers_auroc(real_data):
-    assert one_example.mnist_auroc(0, examples=3, preset="paper") >= 0.85
+    assert one_example.mnist_auroc(0, examples=3, preset="paper", n_sweeps=50) >= 0.85
 
 
 def test_the_default_beats_the_strongest_peer_and_is_calibrated(real_data):

@@ -58,6 +58,21 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, content):
     assert values(written(tmp_path, content)) == VALUES
 
 
+@pytest.mark.parametrize(
+    "cells", ["1,250.5;0.25;3,000", "1.250,5;0,25;3.000", "1 250,5;,25;3\xa0000", "1'250.5;.25;3e3"]
+)
+def test_thousands_separators_are_understood(tmp_path, cells):
+    rows = "".join(f"x;{cell}\n" for cell in cells.split(";"))
+    assert values(written(tmp_path, "a;b\n" + rows))["b"] == [1250.5, 0.25, 3000]
+
+
+def test_a_word_among_numbers_is_pointed_out(tmp_path, capsys):
+    path = written(tmp_path, "a,b\n" + "x,1.5\n" * 5 + "x,#DIV/0!\n")
+    assert values(path)["b"][0] == "1.5"
+    assert "b is read as text, since row 7 has '#DIV/0!'" in capsys.readouterr().err
+    assert values(path, gap=["#DIV/0!"])["b"][0] == 1.5
+
+
 def test_options_say_what_the_file_does_not(tmp_path):
     assert values(written(tmp_path, "Our table\n\n" + CLEAN), header_row=3) == VALUES
     assert values(written(tmp_path, CLEAN), gap=["na"])["note"] == [None, "two lines", "none"]

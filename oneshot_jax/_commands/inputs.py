@@ -144,7 +144,7 @@ def _table(
         text = others.columns[0]
     if kind == "texts" and text is None:
         raise ValueError(f"Name the texts of {sheet.path} with --text-column. {sheet.listing()}")
-    if kind != "numbers" and text in others:
+    if kind != "numbers" and text is not None and text in others:
         texts = _complete(sheet, text, gaps)
         return Inputs("texts", texts, rows.assign(text=texts), labels)
     return Inputs(

@@ -80,7 +80,7 @@ class Destination:
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Spreads dataclass parameters into options, and turns a user's mistakes into exit status 2."""
     parameters = inspect.signature(function).parameters
-    groups = {
+    groups: dict[str, Any] = {
         n: p.annotation for n, p in parameters.items() if dataclasses.is_dataclass(p.annotation)
     }
 
@@ -125,6 +125,6 @@ def _cache_compilations() -> None:
     import jax
     import platformdirs
 
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("oneshot_jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)

@@ -42,6 +42,12 @@ def read_typed(path: Path, reading: Reading, discrete: list[str]) -> TypedTable:
     for name, column in cells.items():
         typed = _cells.without_gaps(column, gaps)
         numbers = _cells.as_numbers(typed, mark)
+        if name not in kept_as_text and 0 < np.isnan(numbers).sum() <= len(numbers) / 5:
+            row = typed.index[np.isnan(numbers).argmax()]
+            note(
+                f"{name} is read as text, since row {row} has {str(typed[row])[:40]!r}. If that "
+                "means an empty cell, name it with --gap."
+            )
         is_text = name in kept_as_text or np.isnan(numbers).any() or _are_codes(typed, numbers)
         keys = [_cells.folded(cell) for cell in typed] if is_text else numbers.tolist()
         values[name] = pd.Series(keys, typed.index, object).reindex(cells.index)

@@ -80,7 +80,7 @@ def sample(
                 if settled and overflow.classes:
                     slots = padded_size(2 * slots)
                     pile = as_pile(x[order], known, slots)
-                    partition = partition._replace(parent=pad(np.asarray(partition.parent), slots))
+                    partition = partition._replace(parent=jnp.resize(partition.parent, (slots,)))
                 elif settled and overflow.groups and new_groups:
                     groups = padded_size(2 * groups)
                     model = plan.grown(jax.random.fold_in(start_key, groups), model, groups)

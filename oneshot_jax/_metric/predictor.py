@@ -76,7 +76,11 @@ class MetricPredictor(NamedTuple):
                 constants = _calibration.calibrate(tests, len(teachers), advance)
             embedding, metric, _ = measure(rows, y, whitening, settings, group, own, room)
 
-        gain = usual_split_gain(rows.shape[1]) if cold else split_gain(embedding, rows, y, rng)
+        gain = (
+            usual_split_gain(rows.shape[1])
+            if cold
+            else split_gain(embedding.__call__, rows, y, rng)
+        )
         length = np.sqrt(embedding.cushion * (1 + 1 / settings.cushion)) / embedding.radius
         transform = embedding.transform if basis is None else basis @ embedding.transform
         # The scaling has centred these rows already.

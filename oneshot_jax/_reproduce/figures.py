@@ -93,7 +93,7 @@ def _tree(task: Task, fold: Results) -> Figure:
 
 def _transfer(task: Task, fold: Results) -> Figure:
     new = task.featured[0]
-    kin = [c for c in np.flatnonzero(fold["group"] == fold["group"][new]) if c != new][:5]
+    kin = [c for c in np.flatnonzero(fold["group"] == fold["group"][new]).tolist() if c != new][:5]
     title = f"One image of {task.names[new]} inherits from its super-category: {_legend(task)}"
     figure = _figure(title, max(1.7 * (len(kin) + 2), 8), 4.6)
     above, below = figure.subplots(2, len(kin) + 2)

@@ -120,8 +120,7 @@ def _concentrations(key: PRNGKeyArray, state: State, tokens: int) -> State:
         step = _random.slice_log_ratio(key, lambda step: log_density(step) - here)
         return getattr(state, name) * jnp.exp(step)
 
-    keys = zip(likelihoods, jax.random.split(key, 3), strict=True)
-    return state._replace(**{name: drawn(name, key) for name, key in keys})
+    return State(state.counts, state.weights, *map(drawn, likelihoods, jax.random.split(key, 3)))
 
 
 def step(

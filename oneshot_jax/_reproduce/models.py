@@ -69,7 +69,8 @@ class Hierarchy(NamedTuple):
         density = self.predictor.scorer(new, odds=False)(rows)
         if isinstance(self.predictor, ConjugatePredictor):
             return Scores(self.predictor.scorer(self.known, odds=False)(rows), density, density)
-        return Scores(*(self.predictor.scorer(c)(rows) for c in (self.known, new)), density)
+        known_odds, new_odds = (self.predictor.scorer(c)(rows) for c in (self.known, new))
+        return Scores(known_odds, new_odds, density)
 
     def with_metric_of(self, fold: Fold, label: int) -> np.ndarray:
         """The new class's density, with the precisions that all training rows of `label` give."""

@@ -37,9 +37,9 @@ class Design(NamedTuple):
     quick: bool = False
 
     def quickened(self) -> "Design":
-        sizes = {"train": min(self.train, 30), "test": min(self.test, 30), "draws": 2}
-        classes = 10 if self.name == "mnist" else 5
-        return self._replace(**sizes, classes=classes, sweeps=20, side=32, words=200, quick=True)
+        train, test, classes = (30, 30, 10) if self.name == "mnist" else (self.train, self.test, 5)
+        smaller = self._replace(train=train, test=test, classes=classes, draws=2)
+        return smaller._replace(sweeps=20, side=32, words=200, quick=True)
 
 
 DESIGNS = {
@@ -149,7 +149,7 @@ def load_task(design: Design, data: str | None, seed: int) -> Task:
 
     if design.name == "mnist":
         images = [rgb(image).convert("L").resize((28, 28)) for image in originals]
-        x, words = np.reshape(images, (len(images), -1)) / 255, None
+        x, words = np.array(images).reshape(len(images), -1) / 255, None
     else:
         images = [_at_most(rgb(image), 320) for image in originals]
         x = texture_of_textures(images, size=design.side)

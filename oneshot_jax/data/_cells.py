@@ -12,7 +12,13 @@ import numpy as np
 import pandas as pd
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-_WITH_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?", re.ASCII)
+# By the decimal mark: a number with separators between its thousands.
+_GROUPED = {
+    mark: re.compile(
+        rf"[-+]?[1-9]\d{{0,2}}([{other} \xa0\u202f'])\d{{3}}(?:\1\d{{3}})*([{mark}]\d*)?"
+    )
+    for mark, other in (".,", ",.")
+}
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
 _GUARD = re.compile(r"^'(?=\s*[-=+@])")
 
@@ -60,6 +66,8 @@ def as_number(cell: Any, mark: str) -> float:
     """NaN for anything but a finite number with that decimal mark."""
     if isinstance(cell, str):
         text = cell.strip().replace("\N{MINUS SIGN}", "-")
+        if grouped := _GROUPED[mark].fullmatch(text):
+            text = text.replace(grouped[1], "")
         if mark == ",":
             text = text.replace(".", "x").replace(",", ".")
         cell = float(text) if _NUMBER.fullmatch(text) else None
@@ -72,12 +80,13 @@ def as_numbers(cells: pd.Series, mark: str) -> np.ndarray:
 
 
 def decimal_mark(cells: pd.DataFrame, gaps: Collection[str]) -> str:
-    """A comma if some column is all numbers that way. 1,234 could be either, and is refused."""
+    """A comma if some column is numbers that way. 1,234 could be either, and is refused."""
     doubtful = None
     for name, column in cells.items():
         typed = [c.strip() for c in column if isinstance(c, str) and "," in c]
-        if typed and all(map(_WITH_COMMA.fullmatch, without_gaps(pd.Series(typed), gaps))):
-            if np.isnan(as_numbers(without_gaps(column, gaps), ",")).any():
+        if typed and not np.isnan(as_numbers(pd.Series(typed), ",")).any():
+            # Lists such as 1,2 and 1,2,3 are no numbers, but a stray word does not spoil a column.
+            if np.isnan(as_numbers(without_gaps(column, gaps), ",")).mean() > 0.2:
                 continue
             if not all(map(_THOUSANDS.fullmatch, typed)):
                 return ","

@@ -45,10 +45,10 @@ class MsrCambridge(tfds.core.GeneratorBasedBuilder):
 def build(source: Path, data_dir: str | os.PathLike[str] | None, file_format: str) -> MsrCambridge:
     with tempfile.TemporaryDirectory() as scratch:
         images = labelled_images(source if source.is_dir() else _unpacked(source, Path(scratch)))
-        options = {"images": images, "data_dir": data_dir, "file_format": file_format}
+        options = {"data_dir": data_dir, "file_format": file_format}
         # What was prepared before may be from other images, with other classes.
-        shutil.rmtree(MsrCambridge(**options).data_dir, ignore_errors=True)
-        builder = MsrCambridge(**options)
+        shutil.rmtree(MsrCambridge(images=images, **options).data_dir, ignore_errors=True)
+        builder = MsrCambridge(images=images, **options)
         builder.download_and_prepare()
     return builder
 

@@ -28,6 +28,17 @@ def _library() -> Any:
 
 
 @contextlib.contextmanager
+def _unwrapped() -> Iterator[None]:
+    """The library reports a missing TensorFlow as a failure to extract the download."""
+    try:
+        yield
+    except _library().download.extractor.ExtractError as error:
+        if isinstance(error.__context__, ImportError):
+            raise error.__context__ from None
+        raise
+
+
+@contextlib.contextmanager
 def _explained(name: str) -> Iterator[None]:
     """Turns the library's failures into advice, and keeps its chatter off standard output."""
     tfds = _library()
@@ -35,7 +46,7 @@ def _explained(name: str) -> Iterator[None]:
     from urllib3.exceptions import ProtocolError
 
     try:
-        with contextlib.redirect_stdout(sys.stderr):
+        with contextlib.redirect_stdout(sys.stderr), _unwrapped():
             yield
     except tfds.core.DatasetNotFoundError as error:
         raise ValueError(
@@ -48,7 +59,7 @@ def _explained(name: str) -> Iterator[None]:
         ) from error
     except (
         tfds.download.download_manager.NonMatchingChecksumError,
-        tfds.download.ExtractError,
+        tfds.download.extractor.ExtractError,
         requests.exceptions.ChunkedEncodingError,
         ProtocolError,
         EOFError,

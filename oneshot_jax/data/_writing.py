@@ -87,7 +87,7 @@ def _write_workbook(file: BinaryIO, rows: Rows, mark: str | None) -> None:
 def _plain_number(text: str, mark: str) -> tuple[float, str] | None:
     """The number, and the format that shows it as it was typed."""
     match, number = _PLAIN_NUMBER.fullmatch(text), as_number(text, mark)
-    if match is None or math.isnan(number) or len(text) > 16:
+    if match is None or (match[2] and mark not in text) or len(text) > 16:
         return None
     return number, "0." + "0" * len(match[2]) if match[2] else "0"
 

@@ -94,7 +94,7 @@ def map_images(
     output = np.empty((len(sources), *shape), np.float32)
     with progress("Encoding images", len(sources)) as advance:
         for rows in slices(len(sources), batch_size):
-            batch = np.stack([prepare(rgb(source)) for source in sources[rows]])
+            batch = np.stack([np.asarray(prepare(rgb(source))) for source in sources[rows]])
             size = 1 if len(sources) == 1 else batch_size
             output[rows] = np.asarray(kernel(pad(batch, size)))[: len(batch)]
             advance(len(batch))
