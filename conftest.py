@@ -11,7 +11,8 @@ from hypothesis import settings
 # These halve the time spent compiling. XLA aborts on a flag that it does not know.
 _QUICK_FLAGS = "--xla_backend_optimization_level=1"
 if jax.__version_info__[:2] == (0, 10):
-    _QUICK_FLAGS += " --xla_cpu_use_fusion_emitters=false"
+    _QUICK_FLAGS += " --xla_cpu_use_fusion_emitters=false --xla_llvm_disable_expensive_passes=true"
+    _QUICK_FLAGS += " --xla_cpu_parallel_codegen_split_count=1"
 os.environ.setdefault("XLA_FLAGS", _QUICK_FLAGS)
 
 matplotlib.use("agg")

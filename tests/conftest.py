@@ -20,6 +20,14 @@ def float64():
     jax.config.update("jax_enable_x64", before)
 
 
+@pytest.fixture
+def unoptimised():
+    """For tests that run many kernels briefly, where optimising them does not pay."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not data.FOLDER.is_dir():

@@ -106,7 +106,10 @@ def chain(key, model, pile, rows, moves):
     return draws.label[THIN::THIN], draws.parent[THIN::THIN]
 
 
-def p_value(preset, known, moves, chain=jax.jit(chain)):  # noqa: B008
+COMPILED = jax.jit(chain)
+
+
+def p_value(preset, known, moves, sample=COMPILED):
     given = 2 * known
     pile = as_pile(X[given:], Moments.of(X[:given], np.zeros(given, int), int(known)), SLOTS)
     model, score = SOFT, softened_score
@@ -114,7 +117,7 @@ def p_value(preset, known, moves, chain=jax.jit(chain)):  # noqa: B008
         model = NestedPlan(PAPER).start(jax.random.key(0), pile, np.zeros(int(known), int), SLOTS)
         score = paper_score
     counts = pile.rows * (moves != "split-merge"), {"all": 3, "rows": 0, "split-merge": 12}[moves]
-    labels, parents = chain(jax.random.key(1), model, pile, *counts)
+    labels, parents = sample(jax.random.key(1), model, pile, *counts)
     seen = collections.Counter()
     for label, parent in zip(labels.tolist(), parents.tolist(), strict=True):
         label = [0] * given + label[: len(X) - given]

@@ -62,20 +62,37 @@ def enumerated(prior):
     ])  # fmt: skip
 
 
-def p_value(prior, sweeps=SWEEPS):
+MOVES = ("reassign_given_classes", "reassign_given_groups", "split_merge")
+
+
+def last_trees(prior, switched_on):
+    """One draw a chain, which keeps the draws independent. Switches spare a compilation each."""
     # The sixth class has no rows: padding must change nothing.
     y = np.repeat(np.arange(5), [len(rows) for rows in ROWS])
-    stats = hierarchy.class_stats(np.concatenate(ROWS), y, 6)
+    stats, no = hierarchy.class_stats(np.concatenate(ROWS), y, 6), np.False_
+    idle = (
+        lambda key, state: (state, no),
+        lambda key, state, evidence: state,
+        lambda key, state, evidence: (state, jnp.zeros(len(state.parent), bool), no),
+    )
 
     def chain(key):
-        keys = jax.random.split(key, sweeps + 1)
+        keys = jax.random.split(key, SWEEPS + 1)
         start = hierarchy.init(keys[0], stats, prior, slots=5)
         return jax.lax.scan(lambda s, k: hierarchy.step(k, s, stats, prior), start, keys[1:])[0]
 
-    # One draw a chain keeps the draws independent.
-    parents = np.asarray(
-        jax.jit(jax.vmap(chain))(jax.random.split(jax.random.key(0), CHAINS)).parent
-    )
+    with pytest.MonkeyPatch.context() as patch:
+        for name, on, otherwise in zip(MOVES, switched_on, idle, strict=True):
+            move = functools.partial(jax.lax.cond, on, getattr(_gibbs, name), otherwise)
+            patch.setattr(_gibbs, name, move)
+        return jax.vmap(chain)(jax.random.split(jax.random.key(0), CHAINS)).parent
+
+
+COMPILED = jax.jit(last_trees, static_argnums=0)
+
+
+def p_value(prior, moves, sample=COMPILED):
+    parents = np.asarray(sample(prior, [name in moves for name in MOVES]))
     assert np.all(parents[:, 5] == -1)
     seen = np.bincount([TREES.index(partition(p[:5])) for p in parents], minlength=len(TREES))
     expected = CHAINS * enumerated(prior)
@@ -83,35 +100,16 @@ def p_value(prior, sweeps=SWEEPS):
     return sps.chisquare(seen, expected).pvalue
 
 
-def switch_off(monkeypatch, *moves):
-    no = np.False_
-    idle = {
-        "reassign_given_classes": lambda key, state: (state, no),
-        "reassign_given_groups": lambda key, state, evidence: state,
-        "split_merge": lambda key, state, evidence: (state, jnp.zeros(len(state.parent), bool), no),
-    }
-    for move in moves:
-        monkeypatch.setattr(_gibbs, move, idle[move])
-
-
 @pytest.mark.parametrize("name", PRIORS)
 @pytest.mark.parametrize(
-    "without",
-    [
-        (),
-        ("reassign_given_groups", "split_merge"),
-        ("reassign_given_classes", "reassign_given_groups"),
-    ],
-    ids=["all moves", "level 2 integrated out", "split-merge"],
+    "moves", [MOVES, MOVES[:1], MOVES[2:]], ids=["all", "level 2 integrated out", "split-merge"]
 )
-def test_trees_match_enumeration(name, without, monkeypatch):
+def test_trees_match_enumeration(name, moves):
     # Moves also run alone, since a right one would hide a wrong one's bias.
-    switch_off(monkeypatch, *without)
-    assert p_value(PRIORS[name]) > 1e-3
+    assert p_value(PRIORS[name], moves) > 1e-3
 
 
 def test_split_merge_without_its_hastings_term_is_caught(monkeypatch):
-    switch_off(monkeypatch, "reassign_given_classes", "reassign_given_groups")
     right = _split_merge._allocate
     monkeypatch.setattr(_split_merge, "_allocate", lambda *args: (right(*args)[0], 0.0))
-    assert p_value(FIXED) < 1e-6
+    assert p_value(FIXED, MOVES[2:], jax.jit(lambda *a: last_trees(*a), static_argnums=0)) < 1e-6

@@ -24,7 +24,7 @@ def installed(folder, from_git):
     uv = os.environ.get("UV") or shutil.which("uv") or pytest.skip("needs uv; use ./dev test")
     # The tests' own compiled kernels serve these runs too.
     cache = {"JAX_COMPILATION_CACHE_DIR": jax.config.jax_compilation_cache_dir}
-    environment = os.environ | cache | {"PYTHONPATH": ""}
+    environment = os.environ | cache | {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": ""}
 
     def call(*arguments):
         done = subprocess.run(

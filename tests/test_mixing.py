@@ -49,6 +49,7 @@ def test_chains_from_one_group_and_from_singletons_find_the_planted_tree(name):
         assert 0.5 < info.alpha_acceptance.mean() < 0.7
 
 
+@pytest.mark.usefixtures("unoptimised")
 def test_running_out_of_slots_is_reported_and_mended():
     stats, prior = planted("default", 0), Prior()
     start = hierarchy.init(KEY, stats, prior, slots=2)

@@ -68,6 +68,7 @@ def test_a_tables_coordinates_have_the_dirichlet_density():
         assert table.log_by_type(place)[kind] == pytest.approx(expected)
 
 
+@pytest.mark.usefixtures("unoptimised")
 def test_the_hierarchys_prior_predictive_matches_an_independent_simulation():
     rng, prior = np.random.default_rng(0), PRIORS["default"]
     ours = [draw_stats(rng, draw_state(rng, prior, 4, 1, TREE), COUNTS) for _ in range(1000)]
@@ -96,6 +97,7 @@ def fitted_by_svi(model):
     return jax.jit(lambda: guide.median(svi.run(KEY, 1000, progress_bar=False).params))()
 
 
+@pytest.mark.usefixtures("unoptimised")
 def test_svi_fits_both_models():
     rng = np.random.default_rng(0)
     stats = draw_stats(rng, draw_state(rng, PRIORS["default"], 4, 2, TREE), [500] * 4)

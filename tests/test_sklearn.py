@@ -1,6 +1,5 @@
 """scikit-learn's conventions. No check is excused."""
 
-import jax
 import numpy as np
 import pytest
 from sklearn.model_selection import cross_val_score
@@ -11,15 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from oneshot_jax import OneShotClassifier
 
 
-@pytest.fixture
-def _compile_quickly():
-    """The checks fit a few rows in many shapes, so optimising the kernels does not pay."""
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
-
-
-@pytest.mark.usefixtures("_compile_quickly")
+@pytest.mark.usefixtures("unoptimised")
 @parametrize_with_checks([OneShotClassifier(n_sweeps=20)])
 def test_check_estimator(estimator, check):
     check(estimator)

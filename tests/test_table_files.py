@@ -126,7 +126,7 @@ def test_every_format_returns_what_was_written(tmp_path, suffix):
 
 
 def test_a_workbooks_sheets_dates_and_margins(tmp_path):
-    book, day = openpyxl.Workbook(), datetime.datetime(2020, 2, 29)
+    book, day = openpyxl.Workbook(), datetime.date(2020, 2, 29)
     book.active.append(["nothing here"])
     for row in ([], [None, "day", "n"], [None, day, 3]):
         (book["Data"] if "Data" in book else book.create_sheet("Data")).append(row)

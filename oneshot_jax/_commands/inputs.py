@@ -17,7 +17,7 @@ from ..features import ImageEncoder, TextEncoder, TextureEncoder
 from .options import Reading, Source
 from .output import note
 
-_LABEL_NAMES = ("label", "class", "category", "intent", "target", "labels", "y")
+_LABEL_NAMES = ("label", "class", "category", "intent", "target", "labels")
 _TEXT_NAMES = ("text", "message", "sentence", "utterance", "query")
 _FILE_NAME = "file"
 
@@ -115,14 +115,10 @@ def _table(
     sheet: _sheets.Sheet, source: Source, model: OneShotClassifier | None, needs_labels: bool
 ) -> Inputs:
     gaps, cells = source.gap or [], sheet.cells
-    label = (
-        sheet.column(source.label_column) if source.label_column else sheet.first_of(_LABEL_NAMES)
-    )
     features = [sheet.column(name) for name in getattr(model, "feature_names_in_", [])]
-    if label in features and not source.label_column:
-        label = sheet.first_of(
-            name for name in _LABEL_NAMES if sheet.first_of([name]) not in features
-        )
+    label = sheet.first_of(name for name in _LABEL_NAMES if sheet.first_of([name]) not in features)
+    if source.label_column:
+        label = sheet.column(source.label_column)
     if label is None and needs_labels:
         raise ValueError(f"Name the labels of {sheet.path} with --label-column. {sheet.listing()}")
     labels = None

@@ -42,23 +42,21 @@ def consensus(draws: Draws, known: int, known_groups: int) -> Consensus:
         spoiled = label.max() + known + 1 + np.arange(len(votes))[:, None]
         winner = stats.mode(np.where(votes < 0, spoiled, votes)).mode
         label = np.where(winner < spoiled.min(), winner, label)
-    agrees = votes == label
 
     new = pd.Series(label[label >= known]).value_counts().index.to_numpy()
     parent = np.zeros(len(new), int)
     for number, name in enumerate(new):
-        groups = np.where(agrees & (label == name), draws.group, -1).max(1)
-        groups = groups[groups >= 0]
+        # In each draw, the group that holds most of the class's rows.
+        groups = stats.mode(draws.group[:, label == name], 1).mode
         # New super-categories' numbers change from draw to draw, so they get one vote together.
         parent[number] = stats.mode(np.minimum(groups, known_groups)).mode
         if parent[number] == known_groups:
             # Classes share one only if they do in the last draw.
-            last = draws.group[-1, agrees[-1] & (label == name)]
             alone = draws.group.max() + 1 + number
-            parent[number] = last[0] if len(last) and last[0] >= known_groups else alone
+            parent[number] = groups[-1] if groups[-1] >= known_groups else alone
     opened = parent >= known_groups
     parent[opened] = known_groups + pd.factorize(parent[opened])[0]
 
     name = np.arange(max(label.max() + 1, known))
     name[new] = known + np.arange(len(new))
-    return Consensus(name[label], agrees.mean(0), parent)
+    return Consensus(name[label], np.mean(votes == label, 0), parent)

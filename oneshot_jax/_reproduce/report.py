@@ -67,6 +67,7 @@ def summary(task: Task, folds: dict[int, Results]) -> dict[str, Any]:
     return {
         "experiment": task.design.name,
         "data": caption(task),
+        "fewest_training_images": int(np.bincount(task.y[~task.is_test]).min()),
         "seed": task.seed,
         "sweeps": task.design.sweeps,
         "features": task.x.shape[1],
@@ -81,7 +82,7 @@ def as_text(results: dict[str, Any]) -> str:
     panels = {f"Class {name}": results["classes"][name] for name in results["featured"]}
     panels[f"Average of {len(results['classes'])} classes"] = results["average"]
     lines = [results["data"], "AUROC +- its standard error, with the published figure in brackets."]
-    if results["experiment"] == "msr":
+    if results["fewest_training_images"] < max(EXAMPLES):
         lines.append("A class with fewer than 20 training images gives all that it has.")
     for title, panel in panels.items():
         for rule, table in panel.items():

@@ -1,6 +1,7 @@
 """The two experiments: their images, splits and features."""
 
 import hashlib
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -84,7 +85,8 @@ class Task(NamedTuple):
 
     def fingerprint(self) -> str:
         """Differs whenever results would."""
-        digest = hashlib.sha256(repr((self.design, self.names.tolist(), self.seed)).encode())
+        settings = self.design, self.names.tolist(), self.seed, metadata.version("oneshot-jax")
+        digest = hashlib.sha256(repr(settings).encode())
         for image in self.images:
             digest.update(image.tobytes())
         return digest.hexdigest()[:16]

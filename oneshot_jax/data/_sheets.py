@@ -2,6 +2,7 @@
 
 import collections
 import csv
+import datetime
 import io
 import itertools
 import warnings
@@ -153,7 +154,8 @@ def _workbook_rows(path: Path, name: str | None) -> Iterator[Sequence[Any]]:
             if sheet is not None:
                 # Some programs record the wrong size, which would cut the table short.
                 sheet.reset_dimensions()
-                yield from sheet.iter_rows(values_only=True)
+                for row in sheet.iter_rows(values_only=True):
+                    yield [_without_midnight(cell) for cell in row]
         # A damaged workbook can make its parsers raise almost anything.
         except Exception as error:
             raise ValueError(damaged) from error
@@ -161,6 +163,12 @@ def _workbook_rows(path: Path, name: str | None) -> Iterator[Sequence[Any]]:
         raise ValueError(f"{path} has no sheet {name!r}, only {book.sheetnames}.")
     if len(sheets) > 1 and not name:
         warnings.warn(f"Read the sheet {sheet.title!r}. Choose another with --sheet.", stacklevel=2)
+
+
+def _without_midnight(cell: Any) -> Any:
+    """A workbook stores a date as its first moment."""
+    is_date = isinstance(cell, datetime.datetime) and cell.time() == datetime.time()
+    return cell.date() if is_date else cell
 
 
 def _parquet_rows(path: Path) -> Iterator[Sequence[Any]]:
