@@ -1,31 +1,14 @@
-"""Two published one-example tasks: the paper's on MNIST, and the 20 Omniglot runs.
+"""The 20 Omniglot runs, with one example of each character.
 
 python -m benchmarks.one_example
 """
 
 import copy
-from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
-from sklearn.metrics import roc_auc_score
 
 from benchmarks import data
 from oneshot_jax import OneShotClassifier
-
-
-def mnist_auroc(seed: int, examples: int = 10, **settings: Any) -> float:
-    """The mean over digits left out, and over single examples of each, ranked by the posterior."""
-    (x, y), (x_test, y_test) = data.mnist("train", 100, seed), data.mnist("test", 100, seed)
-    areas = []
-    for digit in range(10):
-        model = OneShotClassifier(**settings).fit(x[y != digit], y[y != digit])
-        for example in x[y == digit][:examples]:
-            scores = copy.copy(model).partial_fit([example], [digit]).decision_function(x_test)
-            # The log odds rank as the posterior does, and do not round to one.
-            log_odds = scores[:, digit] - logsumexp(np.delete(scores, digit, 1), 1)
-            areas.append(roc_auc_score(y_test == digit, log_odds))
-    return float(np.mean(areas))
 
 
 def omniglot_accuracy() -> float:
@@ -45,17 +28,7 @@ def omniglot_accuracy() -> float:
 
 
 def main() -> None:
-    print(f"Omniglot runs: {omniglot_accuracy():.1%}", flush=True)
-    for settings in (
-        {"preset": "paper"},
-        {"preset": "paper", "predictive": "plug_in"},
-        {},
-    ):
-        areas = [mnist_auroc(seed, **settings) for seed in range(3)]
-        print(
-            f"{OneShotClassifier(**settings)!r:60} AUROC {np.mean(areas):.3f} {np.round(areas, 3)}",
-            flush=True,
-        )
+    print(f"Omniglot runs: {omniglot_accuracy():.1%}")
 
 
 if __name__ == "__main__":

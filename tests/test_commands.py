@@ -86,8 +86,10 @@ def test_classes_are_added_renamed_merged_removed_and_shown(here, digits):
 
 
 def test_discovery_lists_and_draws_new_classes(here, digits):
-    found = table_of("discover", "model", "test.csv", "--plot", "found.png")
-    assert np.mean(found.is_new == (digits.y_test[:160] > 6)) > 0.75
+    found = table_of("discover", "model", "test.csv", "--plot", "found.png", "--raw")
+    expected = load("model").discover(frame(digits.x_test[:160]))
+    assert found.label.tolist() == expected.labels.tolist()
+    assert found.is_new[digits.y_test[:160] > 6].mean() > 0.5
     assert found.label[found.is_new].str.startswith("new ").all()
     assert pyplot.imread("found.png").std() > 0
 

@@ -117,15 +117,16 @@ def test_the_consensus_ignores_how_draws_number_their_new_classes(seed, known):
 
 def test_unlabelled_rows_sharpen_only_the_small_classes_given(digits):
     model = OneShotClassifier().fit(digits.x, digits.y)
-    example, is_new = digits.x_pool[digits.y_pool == 7][:1], digits.y_test == 7
-    plain = copy.copy(model).partial_fit(example, [7])
-    sharp = copy.copy(model).partial_fit(example, [7], unlabelled=digits.x_pool)
+    new, is_new = [7, 8, 9], digits.y_test > 6
+    examples = [digits.x_pool[digits.y_pool == digit][0] for digit in new]
+    plain = copy.copy(model).partial_fit(examples, new)
+    sharp = copy.copy(model).partial_fit(examples, new, unlabelled=digits.x_pool)
     assert sharp.class_count_[:7].tolist() == model.class_count_.tolist()
-    assert sharp.class_count_[7] > 20
-    before, after = (np.mean(m.predict(digits.x_test[is_new]) == 7) for m in (plain, sharp))
-    assert after > before
+    assert sharp.class_count_[7:].min() > 10
+    before, after = (m.score(digits.x_test[is_new], digits.y_test[is_new]) for m in (plain, sharp))
+    assert after > before + 0.05
     with pytest.raises(ValueError, match="features"):
-        model.partial_fit(example, [7], unlabelled=digits.x_pool[:, :5])
+        model.partial_fit(examples, new, unlabelled=digits.x_pool[:, :5])
     assert len(model.classes_) == 7
 
 

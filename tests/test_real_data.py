@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks import cold_start, discovery, new_classes, one_example, trees
+from benchmarks import cold_start, discovery, new_classes, trees
 from oneshot_jax import OneShotClassifier
+from oneshot_jax._reproduce import folds, models, tasks
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +24,18 @@ def test_the_cifar_tree_resembles_the_superclasses(real_data):
 
 
 def test_the_paper_preset_reaches_the_papers_auroc(real_data):
-    assert one_example.mnist_auroc(0, examples=3, preset="paper", n_sweeps=50) >= 0.85
+    task = tasks.load_task(
+        tasks.DESIGNS["mnist"]._replace(sweeps=50), str(real_data.FOLDER / "images"), 0
+    )
+    areas = []
+    for digit in range(10):
+        fold = models.Fold(task, digit, [])
+        fold = fold._replace(episodes=list(fold.rows_of(digit)[:10, None]))
+        scores = models._hierarchy(models._fitted(fold, preset="paper")).scores(fold)
+        areas.append(
+            folds.areas(folds.rankings(scores)["posterior"], task.y[task.is_test] == digit)
+        )
+    assert np.mean(areas) >= 0.85
 
 
 def test_the_default_beats_the_strongest_peer_and_is_calibrated(real_data):

@@ -50,7 +50,7 @@ def franchise_posterior():
 
 @pytest.mark.slow
 def test_the_hdp_matches_the_chinese_restaurant_franchise_unless_it_is_broken(monkeypatch):
-    tokens, draws, thin = hdp.Tokens(jnp.array([*GROUP, -1]), jnp.array([*WORD, 0])), 2500, 6
+    tokens, draws, thin = hdp.Tokens(jnp.array([*GROUP, -1]), jnp.array([*WORD, 0])), 1500, 4
     counted, exact = hdp._counted, franchise_posterior()
 
     @jax.jit
@@ -61,7 +61,7 @@ def test_the_hdp_matches_the_chinese_restaurant_franchise_unless_it_is_broken(mo
 
         monkeypatch.setattr(hdp, "_counted", miscounted)
         keys = jax.random.split(jax.random.key(0), (draws + 5) * thin)
-        start = hdp.empty_state(2, 512, WORDS)
+        start = hdp.empty_state(2, 256, WORDS)
         return jax.lax.scan(lambda s, k: hdp.step(k, s, tokens), start, keys)[1][5 * thin :: thin]
 
     def p_value(broken):

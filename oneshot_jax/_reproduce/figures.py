@@ -51,6 +51,8 @@ def _mean_picture(task: Task, fold: Results, label: int) -> object:
     """Texture features make no image, so the training image nearest their mean stands for them."""
     if task.words is None:
         return fold["mean"][label].reshape(28, 28)
+    if label == task.featured[0]:
+        return task.images[fold["example"][0]]
     rows = np.flatnonzero(~task.is_test & (task.y == label))
     return task.images[rows[((task.x[rows] - fold["mean"][label][None]) ** 2).sum(1).argmin()]]
 
@@ -140,7 +142,7 @@ def _wrong_metric(task: Task, fold: Results) -> Figure:
 
 def _retrieval(task: Task, fold: Results) -> Figure:
     new, models = task.featured[0], ("Our default", "HB", "Euclidean")
-    title = f"The test images most like one example of {task.names[new]}. Mistakes are in orange."
+    title = f"The test images most like one central example of {task.names[new]}. Mistakes are in orange."
     figure = _figure(title, 12, 8.6)
     rows = [(model, rule) for rule in RULES for model in models]
     grid = figure.subplots(len(rows), 1 + len(fold[f"retrieved/HB/{RULES[0]}"]))

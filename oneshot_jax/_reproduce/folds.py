@@ -76,15 +76,18 @@ def run_fold(task: Task, label: int) -> Results:
         scored.append(("HDP", models.hdp_scores(fold, task.words)))
     scored += [(name, hierarchy.scores(fold)) for name, hierarchy in ours.items()]
 
-    results = {"examples": examples, "example": episodes[0]}
+    # The pictures use the most central training image as their one example.
+    singles = task.x[fold.rows_of(label)]
+    shown = np.argmin(((singles - singles.mean(0)) ** 2).sum(1))
+    results = {"examples": examples, "example": episodes[shown]}
     for name, scores in scored:
         for rule, ranking in rankings(scores).items():
             results[f"auroc/{name}/{rule}"] = areas(ranking, positive)
             results[f"roc/{name}/{rule}"] = _mean_curve(ranking[:, examples == 1], positive)
-            best = np.argsort(-ranking[:, 0], kind="stable")[:_RETRIEVED]
+            best = np.argsort(-ranking[:, shown], kind="stable")[:_RETRIEVED]
             results[f"retrieved/{name}/{rule}"] = np.flatnonzero(task.is_test)[best]
     if label == task.featured[0]:
-        results |= _portraits(fold, ours[LEARNED], episodes[0])
+        results |= _portraits(fold, ours[LEARNED], episodes[shown])
     return results
 
 

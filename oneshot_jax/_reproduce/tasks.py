@@ -40,7 +40,7 @@ class Design(NamedTuple):
     def quickened(self) -> "Design":
         train, test, classes = (30, 30, 10) if self.name == "mnist" else (self.train, self.test, 5)
         smaller = self._replace(train=train, test=test, classes=classes, draws=2)
-        return smaller._replace(sweeps=20, side=32, words=200, quick=True)
+        return smaller._replace(sweeps=10, side=32, words=200, quick=True)
 
 
 DESIGNS = {
