@@ -70,7 +70,7 @@ def discovery(
     leaves = []
     for group in dict.fromkeys(shown.values()):
         if kin := [str(label) for label in known if known[label] == group]:
-            leaves.append(Leaf(group, textwrap.shorten(", ".join(kin), 70), _FITTED))
+            leaves.append(Leaf(group, textwrap.fill(", ".join(kin), 75, max_lines=3), _FITTED))
     for label, group in shown.items():
         name, rows = label if isinstance(label, str) else f"new {label}", found.typical[label]
         text = _counted(name, np.sum(found.labels == label))

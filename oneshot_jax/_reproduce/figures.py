@@ -142,7 +142,7 @@ def _wrong_metric(task: Task, fold: Results) -> Figure:
 
 def _retrieval(task: Task, fold: Results) -> Figure:
     new, models = task.featured[0], ("Our default", "HB", "Euclidean")
-    title = f"The test images most like one central example of {task.names[new]}. Mistakes are in orange."
+    title = f"The test images most like one central {task.names[new]}. Mistakes are in orange."
     figure = _figure(title, 12, 8.6)
     rows = [(model, rule) for rule in RULES for model in models]
     grid = figure.subplots(len(rows), 1 + len(fold[f"retrieved/HB/{RULES[0]}"]))
