@@ -14,6 +14,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {path}: there is no folder {target.parent}.")
+    if target.exists() and not target.is_file():
+        raise OSError(f"Cannot save to {path}: it is a folder or a device.")
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("x+b") as file:

@@ -117,6 +117,8 @@ def test_an_interrupted_save_leaves_the_old_file(tmp_path, monkeypatch):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="no folder"):
         load(SAMPLE).save(tmp_path / "absent" / "model")
+    with pytest.raises(OSError, match="a folder or a device"):
+        load(SAMPLE).save(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["v1-table", "v1-table-sampled"])

@@ -37,7 +37,7 @@ def written(folder, content, name="table.csv"):
     return folder / name
 
 
-@pytest.mark.filterwarnings("ignore:.*was read as Windows-1252")
+@pytest.mark.filterwarnings("ignore:.*was read as windows-1252")
 @pytest.mark.parametrize(
     "content",
     [
@@ -73,6 +73,12 @@ def test_a_word_among_numbers_is_pointed_out(tmp_path, capsys):
     assert values(path, gap=["#DIV/0!"])["b"][0] == 1.5
 
 
+@given(st.lists(st.sampled_from(["±2", "$%#", "é", "€5", "charset=windows-1252"]), min_size=1))
+def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, cells):
+    path = written(tmp_path_factory.mktemp("utf8"), "a,b\n" + "".join(f"{c},x\n" for c in cells))
+    assert values(path)["a"] == cells
+
+
 def test_options_say_what_the_file_does_not(tmp_path):
     assert values(written(tmp_path, "Our table\n\n" + CLEAN), header_row=3) == VALUES
     assert values(written(tmp_path, CLEAN), gap=["na"])["note"] == [None, "two lines", "none"]
@@ -98,7 +104,7 @@ def test_options_say_what_the_file_does_not(tmp_path):
     ],
     ids=range(10),
 )
-@pytest.mark.filterwarnings("ignore:.*was read as Windows-1252")
+@pytest.mark.filterwarnings("ignore:.*was read as windows-1252")
 def test_a_doubtful_file_gets_its_cause_named(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         values(written(tmp_path, content))

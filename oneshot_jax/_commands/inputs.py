@@ -115,8 +115,8 @@ def _table(
     sheet: _sheets.Sheet, source: Source, model: OneShotClassifier | None, needs_labels: bool
 ) -> Inputs:
     gaps, cells = source.gap or [], sheet.cells
-    features = [sheet.column(name) for name in getattr(model, "feature_names_in_", [])]
-    label = sheet.first_of(name for name in _LABEL_NAMES if sheet.first_of([name]) not in features)
+    features = sheet.columns(getattr(model, "feature_names_in_", []))
+    label = sheet.first_of(_LABEL_NAMES, but=features)
     if source.label_column:
         label = sheet.column(source.label_column)
     if label is None and needs_labels:
@@ -125,9 +125,7 @@ def _table(
     if label is not None:
         typed = _cells.without_gaps(cells[label], gaps)
         labels = [typed.get(row) for row in cells.index]
-    others = cells.drop(
-        columns=[label] * (label is not None) + [*map(sheet.column, source.ignore or [])]
-    )
+    others = cells.drop(columns=[label] * (label is not None) + sheet.columns(source.ignore or []))
     rows, kind = pd.DataFrame({"row": cells.index}), model and kind_of(model)
 
     if kind == "images":

@@ -33,8 +33,8 @@ class TypedTable(NamedTuple):
 def read_typed(path: Path, reading: Reading, discrete: list[str]) -> TypedTable:
     gaps = reading.gap or []
     sheet = read_table(path, reading, MAX_COLUMNS + len(reading.ignore or []))
-    cells = sheet.cells.drop(columns=[sheet.column(name) for name in reading.ignore or []])
-    kept_as_text = [sheet.column(name) for name in discrete]
+    cells = sheet.cells.drop(columns=sheet.columns(reading.ignore or []))
+    kept_as_text = sheet.columns(discrete)
     mark = reading.decimal or _cells.decimal_mark(
         cells.drop(columns=kept_as_text, errors="ignore"), gaps
     )

@@ -1,5 +1,6 @@
 """Reads CSV, TSV, xlsx and Parquet files into cells, as they were typed."""
 
+import codecs
 import collections
 import csv
 import datetime
@@ -7,7 +8,7 @@ import io
 import itertools
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,8 +20,8 @@ from ._cells import folded, is_blank
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm", ".parquet", ".pq")
 MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 10**9, 2_000_000, 50_000, 50_000_000
-# A wider choice would misread short files. Any other encoding is named by the user.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# In order, after any byte-order mark. Statistical guesses take some UTF-8 for Windows-1252.
+_ENCODINGS = ["utf-8", "windows-1252"]
 _SAMPLE_CHARACTERS = 20_000
 
 
@@ -49,14 +50,17 @@ class Sheet(NamedTuple):
         return self.path.suffix.lower() in TEXT_SUFFIXES
 
     def column(self, name: str) -> str:
-        """The column that the user means, whatever the letter case."""
-        found = self.first_of([name])
-        if found is None:
-            raise ValueError(f"{self.path} has no column {name!r}. {self.listing()}")
-        return found
+        return self.columns([name])[0]
 
-    def first_of(self, names: Iterable[str]) -> str | None:
-        known = {folded(name): name for name in self.cells}
+    def columns(self, names: Iterable[str]) -> list[str]:
+        """The columns that the user means, whatever the letter case."""
+        known, names = {folded(name): name for name in self.cells}, list(names)
+        if missing := [name for name in names if folded(name) not in known]:
+            raise ValueError(f"{self.path} has no column {missing[0]!r}. {self.listing()}")
+        return [known[folded(name)] for name in names]
+
+    def first_of(self, names: Iterable[str], but: Collection[str] = ()) -> str | None:
+        known = {folded(name): name for name in self.cells.columns.difference(list(but))}
         return next((known[folded(name)] for name in names if folded(name) in known), None)
 
     def listing(self) -> str:
@@ -97,22 +101,20 @@ def _check_shape(path: Path, rows: int, columns: int, most_columns: int = MOST_C
 
 
 def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
-    import charset_normalizer
+    from bs4 import UnicodeDammit
 
-    choices = [encoding] if encoding else _ENCODINGS
-    found = charset_normalizer.from_path(path, cp_isolation=choices, threshold=10).best()
-    if found is None:
+    content = path.read_bytes()
+    found = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=_ENCODINGS)
+    text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
+    if found.contains_replacement_characters or "\0" in text:
         raise ValueError(
-            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as "
-            "UTF-8, or name its encoding with --encoding."
+            f"{path} is not plain text. Save it as UTF-8, or name its encoding with --encoding."
         )
-    if found.encoding == "cp1252" and not encoding and not str(found).isascii():
-        warnings.warn(
-            f"{path} was read as Windows-1252. If it is not, use --encoding.", stacklevel=2
-        )
-    if "\0" in str(found):
-        raise ValueError(f"{path} is not plain text. If it is UTF-16, use --encoding utf_16_le.")
-    return str(found), "utf-8" if found.encoding == "utf_8" and not found.bom else "utf-8-sig"
+    if not (used.startswith("utf") or used == (encoding or "").lower()):
+        warnings.warn(f"{path} was read as {used}. If it is not, use --encoding.", stacklevel=2)
+    return text, "utf-8" if used == "utf-8" and not content.startswith(
+        codecs.BOM_UTF8
+    ) else "utf-8-sig"
 
 
 def _delimiter(text: str) -> str:
