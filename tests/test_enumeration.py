@@ -83,8 +83,9 @@ def last_trees(prior, switched_on):
 
     with pytest.MonkeyPatch.context() as patch:
         for name, on, otherwise in zip(MOVES, switched_on, idle, strict=True):
-            move = functools.partial(jax.lax.cond, on, getattr(_gibbs, name), otherwise)
-            patch.setattr(_gibbs, name, move)
+            # A new function each time, or `cond` would reuse a trace from before a move was broken.
+            move = functools.partial(getattr(_gibbs, name))
+            patch.setattr(_gibbs, name, functools.partial(jax.lax.cond, on, move, otherwise))
         return jax.vmap(chain)(jax.random.split(jax.random.key(0), CHAINS)).parent
 
 

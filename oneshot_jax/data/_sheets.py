@@ -103,7 +103,8 @@ def _check_shape(path: Path, rows: int, columns: int, most_columns: int = MOST_C
 def _decoded(path: Path, encoding: str | None) -> tuple[str, str]:
     from bs4 import UnicodeDammit
 
-    content = path.read_bytes()
+    # The line feed gives the decoder something to do with an empty file.
+    content = path.read_bytes() or b"\n"
     found = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=_ENCODINGS)
     text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
     if found.contains_replacement_characters or "\0" in text:
