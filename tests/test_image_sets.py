@@ -165,7 +165,7 @@ def test_failures_say_what_to_do(served, tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="nor a set in tensorflow-datasets"):
         load_images("no_such_set", data_dir=tmp_path)
     with pytest.raises(ValueError, match="not a set of images"):
-        load_images("iris", data_dir=tmp_path)
+        load_images("celeb_a", data_dir=tmp_path)
     monkeypatch.setitem(sys.modules, "tensorflow_datasets", None)
     with pytest.raises(ImportError, match=r"pip install 'oneshot-jax\[tfds\]'"):
         load_images("mnist", data_dir=tmp_path)
