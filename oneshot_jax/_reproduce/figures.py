@@ -86,7 +86,7 @@ def _tree(task: Task, fold: Results) -> Figure:
         above, below = grid[2 * (place // columns) :, place % columns][:2]
         show_image(above, _mean_picture(task, fold, label))
         _show_variance(below, task, fold, fold["variance"][label])
-        name = f"{task.names[label]}{' (one image)' * bool(label == new)}"
+        name = textwrap.fill(f"{task.names[label]}{' (one image)' * bool(label == new)}", 15)
         group = fold["group"][label]
         box = {"facecolor": f"C{group % 10}", "alpha": 0.25, "linewidth": 0}
         above.set_title(f"group {group}\n{name}", size=9, bbox=box, parse_math=False)

@@ -1,7 +1,6 @@
 """Leaves each class out in turn, and keeps each fold's results so that a run can resume."""
 
 import itertools
-import os
 from collections.abc import Iterator
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -107,7 +106,7 @@ def run_folds(task: Task, folder: Path) -> Iterator[tuple[int, Results]]:
     workers = 2 if jax.default_backend() == "cpu" and not task.design.quick else 1
     with (
         progress("Leaving out each class", len(labels)) as advance,
-        threadpool_limits(max(1, (os.cpu_count() or 1) // workers), "blas"),
+        threadpool_limits(1 if workers > 1 else None, "blas"),
         ThreadPool(workers) as pool,
     ):
         for fold in pool.imap(results, labels):
