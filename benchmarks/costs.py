@@ -10,8 +10,9 @@ import tracemalloc
 import numpy as np
 
 from benchmarks import data
-from benchmarks.timing import cold_seconds, median_seconds, peak_gigabytes
+from benchmarks.timing import cold_seconds, peak_gigabytes
 from oneshot_jax import OneShotClassifier
+from oneshot_jax._benchmark.timing import median_seconds
 
 
 def cold_fit() -> None:

@@ -4,15 +4,13 @@ Both get the same statistics and the same tree. Warm-up and compilation are not 
 """
 
 import sys
-import time
 from typing import Any
 
-import jax
 import numpy as np
-from numpyro.diagnostics import effective_sample_size
-from numpyro.infer import MCMC, NUTS
+from numpyro.infer import NUTS
 
 from oneshot_jax import hierarchy
+from oneshot_jax._benchmark.mixing import effective_rates
 from oneshot_jax._diagnostics.nuts import hierarchy_nuts
 
 from . import data
@@ -27,39 +25,9 @@ def mnist_stats(features: Any = slice(None)) -> hierarchy.ClassStats:
 
 def rates(name: str, kernel: Any, prior: hierarchy.Prior, draws: int) -> np.ndarray:
     """The median and the least over all parameters, with positive ones as logarithms."""
-    args = mnist_stats(), prior, TREE
-    mcmc = MCMC(kernel, num_warmup=500, num_samples=1, progress_bar=False)
-    mcmc.warmup(jax.random.key(0), *args)
-    recover = kernel.postprocess_fn(args, {})
-
-    def advance(state: Any, _: None) -> tuple[Any, Any]:
-        state = kernel.sample(state, args, {})
-        return state, (recover(state.z), getattr(state, "diverging", False))
-
-    scan = jax.jit(lambda state: jax.lax.scan(advance, state, length=draws)[1])
-    compiled = scan.lower(mcmc.last_state).compile()
-    start = time.perf_counter()
-    sites, diverging = jax.block_until_ready(compiled(mcmc.last_state))
-    seconds = time.perf_counter() - start
-
-    sizes = {
-        site: effective_sample_size(
-            np.asarray(x if site.endswith("mean") else np.log(x), float)[None]
-        )
-        for site, x in sites.items()
-        if not site.endswith("_unit")
-    }
-    every = np.concatenate([np.ravel(size) for size in sizes.values()])
-    # The estimate fails, below zero, for draws that alternate; those are the best mixed of all.
-    every = np.where(every > 0, every, np.inf)
-    worst = min(sizes, key=lambda site: np.min(np.where(sizes[site] > 0, sizes[site], np.inf)))
-    result = np.array([np.median(every), every.min()]) / seconds
-    print(
-        f"{name}: {1000 * seconds / draws:.2f} ms a draw, median {result[0]:.2f} a second, "
-        f"worst {result[1]:.2f} ({worst}), {int(diverging.sum())} divergences",
-        flush=True,
-    )
-    return result
+    found = effective_rates(kernel, (mnist_stats(), prior, TREE), draws)
+    print(name, {measure: round(value, 4) for measure, value in found.items()}, flush=True)
+    return np.array([found[f"{which}_effective_per_second"] for which in ("median", "least")])
 
 
 def main() -> None:

@@ -7,25 +7,15 @@ from collections.abc import Callable
 from unittest import mock
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 
-from benchmarks.numpy_sweep import Sampler
-from benchmarks.timing import median_seconds, peak_gigabytes
+from benchmarks.timing import peak_gigabytes
 from oneshot_jax import hierarchy
+from oneshot_jax._benchmark.numpy_sweep import Sampler
+from oneshot_jax._benchmark.timing import median_seconds
+from oneshot_jax._benchmark.workloads import PRIOR, SWEEPS, planted_stats
 from oneshot_jax.hierarchy import _random
 
-CLASSES, FEATURES, GROUPS, SLOTS, SWEEPS = 24, 46_875, 4, 8, 10
-KEY, PRIOR = jax.random.key(0), hierarchy.Prior()
-
-
-def planted_stats(rows: int) -> hierarchy.ClassStats:
-    """The statistics of `rows` rows a class, from a tree with `GROUPS` super-categories."""
-    rng, parent = np.random.default_rng(0), np.arange(CLASSES) % GROUPS
-    variance = rng.lognormal(-0.7, 0.3, (GROUPS, FEATURES))[parent]
-    mean = rng.normal(0, 0.5, (GROUPS, FEATURES))[parent] + rng.normal(0, 0.5, variance.shape)
-    scatter = variance * rng.chisquare(rows - 1, variance.shape)
-    return hierarchy.ClassStats(*map(jnp.asarray, (np.full(CLASSES, 1.0 * rows), mean, scatter)))
+SIZE, SLOTS, KEY = (24, 46_875), 8, jax.random.key(0)
 
 
 def compiled(state: hierarchy.State, stats: hierarchy.ClassStats, learn_tree: bool) -> Callable:
@@ -39,7 +29,7 @@ def library_gamma(key: jax.Array, shape: jax.Array, current: jax.Array | None = 
 
 
 def main() -> None:
-    stats = planted_stats(25)
+    stats = planted_stats(*SIZE)
     start = hierarchy.init(KEY, stats, PRIOR, slots=SLOTS)
     state, info = jax.block_until_ready(hierarchy.run(KEY, start, stats, PRIOR, 200))
     groups = info.num_groups[-1]
@@ -48,7 +38,7 @@ def main() -> None:
     peer = Sampler(state, stats, PRIOR.variance_floor)
     tasks = {
         "sweep": compiled(state, stats, True),
-        "sweep, 1,000 times the rows": compiled(state, planted_stats(25_000), True),
+        "sweep, 1,000 times the rows": compiled(state, planted_stats(*SIZE, rows=25_000), True),
         "sweep, NumPy": lambda: [peer.sweep() for _ in range(SWEEPS)],
         "parameters": compiled(state, stats, False),
         "parameters, NumPy": lambda: [peer.update_parameters() for _ in range(SWEEPS)],

@@ -6,8 +6,8 @@ python -m benchmarks.texture
 import numpy as np
 from scipy import ndimage
 
-from benchmarks.timing import median_seconds
 from oneshot_jax import features
+from oneshot_jax._benchmark.timing import median_seconds
 
 
 def direct_features(pixels: np.ndarray) -> np.ndarray:

@@ -1,22 +1,9 @@
-"""Measurement shared by the benchmarks."""
+"""The time and memory of a whole process."""
 
 import resource
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-
-
-def median_seconds(tasks: dict[str, Callable[[], object]], repeats: int = 5) -> dict[str, float]:
-    """Each task's median time after a warm-up. They take turns, so that load affects all alike."""
-    times: dict[str, list[float]] = {name: [] for name in tasks}
-    for _ in range(repeats + 1):
-        for name, task in tasks.items():
-            start = time.perf_counter()
-            task()
-            times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 
 def peak_gigabytes() -> float:

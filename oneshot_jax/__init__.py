@@ -32,7 +32,7 @@ _HOMES = {
     "diagnose": "diagnostics",
     "load": "_loading",
 }
-_MODULES = ("bayesnet", "data", "diagnostics", "features", "hierarchy", "plots")
+_MODULES = ("bayesnet", "data", "diagnostics", "experiments", "features", "hierarchy", "plots")
 
 
 def __getattr__(name: str) -> Any:

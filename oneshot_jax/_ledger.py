@@ -1,19 +1,16 @@
 """The classes that a classifier knows. Edits return a new ledger, so none fails halfway."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ._labels import as_labels, check_known, joined
-from ._moments import Moments
-from ._padding import pad
-from ._scaling import row_chunks
+from ._moments import Moments, Transform
+from ._padding import pad, row_chunks
 
 INFERRED = -1
-
-Embed = Callable[[np.ndarray], np.ndarray]
 
 
 class Ledger(NamedTuple):
@@ -70,11 +67,11 @@ class Ledger(NamedTuple):
         moments = Moments(*(pad(value, len(every)) for value in self.moments))
         return Ledger(every, group, source, moments, pad(self.anchor, len(every)))._sorted()
 
-    def add(self, embed: Embed, x: np.ndarray, y: np.ndarray) -> "Ledger":
+    def add(self, embed: Transform, x: np.ndarray, y: np.ndarray) -> "Ledger":
         ledger = self.declare(y)
         return ledger._replace(moments=ledger.moments.plus(ledger._moments_of(embed, x, y)))
 
-    def forget(self, embed: Embed, x: np.ndarray, y: np.ndarray) -> "Ledger":
+    def forget(self, embed: Transform, x: np.ndarray, y: np.ndarray) -> "Ledger":
         """Without these rows, and without any part that they leave empty."""
         check_known(y, self.label)
         taken = self._moments_of(embed, x, y)
@@ -121,7 +118,7 @@ class Ledger(NamedTuple):
             raise ValueError("That would leave the model with no rows. Fit a new model instead.")
         return self.take(mask)
 
-    def _moments_of(self, embed: Embed, x: np.ndarray, y: np.ndarray) -> Moments:
+    def _moments_of(self, embed: Transform, x: np.ndarray, y: np.ndarray) -> Moments:
         """The rows' moments, by part."""
         classes, starts = self.classes()
         index = pd.Index(classes).get_indexer(y)

@@ -1,12 +1,14 @@
 """Classes' counts, means and scatters in float64, to which rows can be added and taken away."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ._scaling import row_chunks
+from ._padding import row_chunks
+
+Transform = Callable[[np.ndarray], np.ndarray]
 
 
 class Moments(NamedTuple):
@@ -24,19 +26,27 @@ class Moments(NamedTuple):
         return cls(size, mean, member @ (x - mean[y]) ** 2)
 
     @classmethod
+    def of_chunks(
+        cls, transform: Transform, chunks: Iterable[tuple[np.ndarray, np.ndarray]], classes: int
+    ) -> "Moments":
+        """The moments of transformed rows. A chunk's cost does not depend on the other classes."""
+        total = None
+        for x, y in chunks:
+            present, index = np.unique(y, return_inverse=True)
+            chunk = cls.of(transform(x), index, len(present))
+            if total is None:
+                total = cls(*(np.zeros((classes, *part.shape[1:]), part.dtype) for part in chunk))
+            for whole, part in zip(total, total.take(present).plus(chunk), strict=True):
+                whole[present] = part
+        assert total is not None
+        return total
+
+    @classmethod
     def streamed(
-        cls,
-        transform: Callable[[np.ndarray], np.ndarray],
-        x: np.ndarray,
-        y: np.ndarray,
-        classes: int,
+        cls, transform: Transform, x: np.ndarray, y: np.ndarray, classes: int
     ) -> "Moments":
         """The moments of `transform(x)`, without holding all of it."""
-        chunks = (cls.of(transform(x[rows]), y[rows], classes) for rows in row_chunks(x))
-        total = next(chunks)
-        for chunk in chunks:
-            total = total.plus(chunk)
-        return total
+        return cls.of_chunks(transform, ((x[rows], y[rows]) for rows in row_chunks(x)), classes)
 
     def plus(self, other: "Moments") -> "Moments":
         """The moments of both sets of rows together."""

@@ -6,6 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
+_CHUNK_ELEMENTS = 2**22
+
 
 def padded_size(size: int) -> int:
     """The least of 8, 12, 16, 24, 32, 48, ... that holds `size`."""
@@ -22,6 +24,11 @@ def slices(count: int, size: int) -> Iterator[slice]:
     """Runs of `size` items, and of at least one, that cover `count`."""
     size = max(1, size)
     return (slice(start, start + size) for start in range(0, count, size))
+
+
+def row_chunks(x: np.ndarray, most: int = 4096) -> Iterator[slice]:
+    """Slices of rows small enough to copy in float64."""
+    return slices(len(x), min(most, max(8, _CHUNK_ELEMENTS // x.shape[1])))
 
 
 def row_tile(rows: int) -> int:

@@ -2,21 +2,21 @@
 
 import functools
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from sklearn.cluster import AgglomerativeClustering, KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 from . import hierarchy
+from ._clusters import clustered
 from ._moments import Moments
 from ._padding import pad, padded_size
+from ._placement import OneDevice, Split
 from ._progress import progress
+from ._team import Team
 from .hierarchy._state import take
 
 _SWEEPS_PER_CHUNK = 10
@@ -41,10 +41,7 @@ def starting_tree(means: np.ndarray, seed: int) -> np.ndarray:
         return np.arange(len(means))
     if len(means) <= _MOST_CLASSES_FOR_WARD:
         return AgglomerativeClustering(groups).fit_predict(means)
-    with warnings.catch_warnings():
-        # Classes with equal means leave fewer clusters than were asked for, which does no harm.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return KMeans(groups, random_state=seed).fit_predict(means)
+    return clustered(KMeans(groups, random_state=seed), means)
 
 
 def with_room(
@@ -77,47 +74,62 @@ def _compacted(state: hierarchy.State) -> hierarchy.State:
     if 3 * slots > 2 * len(state.groups.mean):
         return state
     groups = take(state.groups, np.resize(used, slots))
-    parent = jnp.asarray(np.searchsorted(used, state.parent), state.parent.dtype)
+    parent = np.searchsorted(used, state.parent).astype(state.parent.dtype)
     return state._replace(parent=parent, groups=groups)
 
 
 def padded_start(
-    key: jax.Array, moments: Moments, prior: hierarchy.Prior, tree: np.ndarray, groups: int
-) -> tuple[hierarchy.State, hierarchy.ClassStats]:
+    key: jax.Array,
+    moments: Moments,
+    prior: hierarchy.Prior,
+    tree: np.ndarray,
+    groups: int,
+    mesh: jax.sharding.Mesh | None = None,
+) -> tuple[hierarchy.State, hierarchy.ClassStats, OneDevice | Split]:
     """A state that begins at `tree`, with room for somewhat more than `groups`, and its stats."""
     room = len(tree) if _is_wide(moments) else padded_size(len(tree))
     slots = min(room, padded_size(math.ceil(1.25 * groups)))
-    stats = hierarchy.ClassStats(*(jnp.asarray(pad(v, room), float) for v in moments))
-    return hierarchy.init(key, stats, prior, pad(tree, room), slots), stats
+    placement = OneDevice() if mesh is None else Split(mesh, room, moments.mean.shape[1])
+    dtype = jax.dtypes.canonicalize_dtype(float)
+    stats = placement.put(hierarchy.ClassStats._make(pad(v.astype(dtype), room) for v in moments))
+    state = placement.call(hierarchy.init, key, stats, prior, pad(tree, room), slots=slots)
+    return state, stats, placement
 
 
 def sample_state(
-    moments: Moments, prior: hierarchy.Prior, tree: np.ndarray | None, sweeps: int, seed: int
+    moments: Moments,
+    prior: hierarchy.Prior,
+    tree: np.ndarray | None,
+    sweeps: int,
+    seed: int,
+    mesh: jax.sharding.Mesh | None,
 ) -> hierarchy.State:
-    """The last state of a chain, without padding, and with groups in the order of their classes."""
+    """A chain's last state, on the host, unpadded, with groups in the order of their classes."""
     moments = rounded(moments)
-    start = starting_tree(moments.mean, seed) if tree is None else tree
+    start = Team.of(mesh).agreed(starting_tree(moments.mean, seed)) if tree is None else tree
     prior, classes = jax.tree.map(float, prior), len(start)
     init_key, run_key = jax.random.split(jax.random.key(seed))
-    state, stats = padded_start(init_key, moments, prior, start, start.max() + 1)
-    advance = functools.partial(hierarchy.run, stats=stats, prior=prior)
+    state, stats, placement = padded_start(init_key, moments, prior, start, start.max() + 1, mesh)
     # With an alpha for each group and feature, tree moves are nine tenths of a wide sweep.
     period = 5 if _is_wide(moments) and state.groups.alpha.ndim else 1
-
     chunk = math.gcd(sweeps, _SWEEPS_PER_CHUNK)
+
+    def run(key: jax.Array, moves: bool, state: hierarchy.State) -> Any:
+        return placement.call(
+            hierarchy.run, key, state, stats, prior, sweeps=chunk, learn_tree=moves
+        )
+
     with progress("Sampling the hierarchy", sweeps) as report:
         for number, key in enumerate(jax.random.split(run_key, sweeps // chunk)):
             moves = tree is None and number % period == 0
-            run = functools.partial(advance, key, sweeps=chunk, learn_tree=moves)
-            state, _ = with_room(run, state)
+            state, _ = with_room(functools.partial(run, key, moves), state)
             state = _compacted(state) if _is_wide(moments) else state
             report(chunk)
-    state = jax.device_get(state)
+    state = placement.fetch(state)
 
     parent, used = pd.factorize(state.parent[:classes])
     order = np.concatenate([used, np.setdiff1d(range(min(classes, len(state.groups.mean))), used)])
     groups = take(state.groups, order)
-    state = state._replace(
+    return state._replace(
         parent=parent, mean=state.mean[:classes], precision=state.precision[:classes], groups=groups
     )
-    return jax.device_put(state)

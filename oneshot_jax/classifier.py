@@ -1,10 +1,11 @@
 """The classifier: labels and validation around the hierarchy's kernels."""
 
 import copy
+import functools
 import numbers
 import os
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Self
 
 import jax
@@ -13,24 +14,37 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_softmax, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, check_consistent_length, check_random_state, check_scalar
+from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _classifier_file
+from ._arguments import (
+    Batches,
+    checked_batches,
+    checked_labels,
+    checked_prior,
+    checked_tree,
+    declared,
+    given_tree,
+)
 from ._conjugate import ConjugatePredictor
 from ._discovery import Discovery, Settings, discover_alone, discover_beside
-from ._labels import as_labels, check_known, unused_numbers
+from ._labels import as_labels, unused_numbers
 from ._ledger import INFERRED, Ledger
 from ._metric import MetricPredictor
-from ._moments import Moments
+from ._padding import row_chunks
+from ._placement import checked_mesh
 from ._sampling import Problem, sample_state
-from ._scaling import Scaling, row_chunks
+from ._stream import Batch, Stream
+from ._team import Team
 from .hierarchy import Prior
 
 _PRESETS = {"default": (Prior(), "metric"), "paper": (Prior.paper(), "student_t")}
 _PREDICTIVES = ("metric", "student_t", "plug_in")
 # Sharpening: a class of one example is seldom sure of any row, so a claim needs little certainty.
 _ROWS_THAT_SUFFICE, _CLAIM, _SHARPENING_ROUNDS = 10, 0.25, 3
+
+Check = Callable[[Any], np.ndarray]
 
 
 class OutgrownFitWarning(UserWarning):
@@ -111,7 +125,12 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, super_categories: Mapping[Any, Hashable] | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        super_categories: Mapping[Any, Hashable] | None = None,
+        *,
+        mesh: jax.sharding.Mesh | None = None,
     ) -> Self:
         """Learn the hierarchy and its classes, discarding whatever was learned before.
 
@@ -123,8 +142,35 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             A label for each row: text or whole numbers.
         super_categories
             ``{label: group}`` for every label, to fix the tree and not learn it.
+        mesh
+            Devices to split the sampler over. An axis named "classes" splits the classes, and any
+            other the features. If it spans processes, each of them calls `fit` with its own rows,
+            and all get one model of all the rows.
         """
-        return self._fit(X, y, None, super_categories)
+
+        @functools.cache
+        def whole(check: Check) -> list[Batch]:
+            x = check(X)
+            return [(x, checked_labels(x, y))]
+
+        return self._fit(whole, super_categories, mesh)
+
+    def fit_batches(
+        self,
+        batches: Batches,
+        super_categories: Mapping[Any, Hashable] | None = None,
+        *,
+        mesh: jax.sharding.Mesh | None = None,
+    ) -> Self:
+        """`fit`, for more rows than memory holds. It makes up to five passes over them.
+
+        Parameters
+        ----------
+        batches
+            Pairs ``(X, y)`` of any sizes: a function that returns an iterator of them, or anything
+            that can be iterated more than once. Every pass must give the same rows, in any order.
+        """
+        return self._fit(functools.partial(checked_batches, batches), super_categories, mesh)
 
     def partial_fit(
         self,
@@ -156,11 +202,14 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             self.__dict__.update(added.__dict__)
             return self
         if not self.__sklearn_is_fitted__():
-            return self._fit(X, y, classes, super_categories)
+            fitted = copy.copy(self).fit(X, y, super_categories)
+            fitted._ledger = declared(fitted._ledger, fitted.classes_, classes)
+            self.__dict__.update(fitted.__dict__)
+            return self
         x = self._checked(X)
-        labels = _checked_labels(x, y)
-        ledger = _declared(self._ledger, labels, classes).add(self._predictor.embed, x, labels)
-        given = _checked_tree(super_categories)
+        labels = checked_labels(x, y)
+        ledger = declared(self._ledger, labels, classes).add(self._predictor.embed, x, labels)
+        given = checked_tree(super_categories)
         names = list(dict.fromkeys([*self._group_names, *given.values()]))
         if given:
             ledger = ledger.assign({label: names.index(name) for label, name in given.items()})
@@ -182,7 +231,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         and the metric.
         """
         x = self._checked(X)
-        self._ledger = self._ledger.forget(self._predictor.embed, x, _checked_labels(x, y))
+        self._ledger = self._ledger.forget(self._predictor.embed, x, checked_labels(x, y))
         return self
 
     def remove_classes(self, labels: ArrayLike) -> Self:
@@ -372,34 +421,38 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit(
         self,
-        X: ArrayLike,
-        y: ArrayLike,
-        classes: ArrayLike | None,
+        read: Callable[[Check], Iterable[Batch]],
         super_categories: Mapping[Any, Hashable] | None,
+        mesh: jax.sharding.Mesh | None,
     ) -> Self:
-        prior, predictive = self._settings()
-        x = check_array(X, estimator=self, input_name="X")
-        labels = _checked_labels(x, y)
-        known, index = np.unique(labels, return_inverse=True)
-        tree, names = _given_tree(known, super_categories)
-        seed = self._seed()
+        (prior, predictive), mesh = self._settings(), checked_mesh(mesh)
+        # A stand-in learns the features' number and names, and holds later batches to them.
+        columns = OneShotClassifier()
 
-        scaling = Scaling.fit(x)
-        moments = Moments.streamed(scaling.apply, x, index, len(known))
-        problem = Problem(known, moments, np.array(tree is None))
-        state = sample_state(moments, prior, tree, self.n_sweeps, seed)
+        def check(X: Any) -> np.ndarray:
+            return validate_data(columns, X, reset=not hasattr(columns, "n_features_in_"))
+
+        stream = Stream(lambda: read(check), Team.of(mesh))
+        tree, names = given_tree(stream.classes, super_categories)
+        seed = int(stream.team.agreed(self._seed()))
+        scaling, moments = stream.standardised()
+        problem = Problem(stream.classes, moments, np.array(tree is None))
+        state = sample_state(moments, prior, tree, self.n_sweeps, seed, mesh)
         predictor: MetricPredictor | ConjugatePredictor
         if predictive == "metric":
-            predictor = MetricPredictor.fit(scaling, x, index, np.asarray(state.parent, int), seed)
-            moments = Moments.streamed(predictor.embed, x, index, len(known))
+            predictor = stream.team.agreed(MetricPredictor.fit(stream, scaling, state.parent, seed))
+            moments = stream.moments(predictor.embed)
         else:
             predictor = ConjugatePredictor.fit(scaling, state, prior, predictive == "plug_in")
-        given = np.full(len(known), INFERRED) if tree is None else tree
-        ledger = _declared(Ledger.of(known, given, moments), labels, classes)
+        given = np.full(len(stream.classes), INFERRED) if tree is None else tree
+        # One device may have no room for the state that a mesh has sampled.
+        state = jax.device_put(state) if mesh is None else state
 
         # Nothing is stored until nothing more can fail.
-        validate_data(self, X, skip_check_array=True)
-        self._predictor, self._ledger, self.state_ = predictor, ledger, state
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update({k: v for k, v in vars(columns).items() if k.endswith("_in_")})
+        self._predictor, self.state_ = predictor, state
+        self._ledger = Ledger.of(stream.classes, given, moments)
         self._group_names = names or [*range(predictor.parent.max() + 1)]
         self._problem, self._prior, self.encoder_ = problem, prior, None
         return self
@@ -432,7 +485,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         check_scalar(self.n_sweeps, "n_sweeps", numbers.Integral, min_val=1)
         prior, predictive = _PRESETS[self.preset]
         if self.prior is not None:
-            prior = _checked_prior(self.prior)
+            prior = checked_prior(self.prior)
         return prior, self.predictive or predictive
 
     def _novelty_log_prior(self) -> float:
@@ -465,62 +518,3 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
                 output = np.empty((len(x), *result.shape[1:]), result.dtype)
             output[chunk] = result
         return output
-
-
-def _checked_labels(x: np.ndarray, y: ArrayLike) -> np.ndarray:
-    labels = as_labels(y)
-    check_consistent_length(x, labels)
-    return labels
-
-
-def _declared(ledger: Ledger, labels: np.ndarray, classes: ArrayLike | None) -> Ledger:
-    if classes is None:
-        return ledger
-    expected = as_labels(classes)
-    check_known(labels, expected)
-    return ledger.declare(expected)
-
-
-def _checked_prior(prior: Prior) -> Prior:
-    if not isinstance(prior, Prior):
-        raise TypeError(f"prior must be a hierarchy.Prior, not {type(prior).__name__}.")
-    for name, value in prior._asdict().items():
-        for number in jax.tree.leaves(value):
-            allowed = np.ndim(number) == 0 and (
-                0 < number < np.inf or (number == 0 and name == "variance_floor")
-            )
-            if not allowed:
-                raise ValueError(f"The prior's {name} needs positive, finite numbers, not {value}.")
-    return prior
-
-
-def _checked_tree(super_categories: Mapping[Any, Hashable] | None) -> dict[Any, Hashable]:
-    """The mapping, with group names that a saved model can hold."""
-    if super_categories is None:
-        return {}
-    if not isinstance(super_categories, Mapping | pd.Series):
-        raise TypeError("super_categories must map labels to groups, as in {'cow': 'animal'}.")
-    tree = {
-        label: name.item() if isinstance(name, np.generic) else name
-        for label, name in super_categories.items()
-    }
-    for label, name in tree.items():
-        if not isinstance(name, str | int):
-            raise ValueError(
-                f"The super-category of {label!r} must be text or an integer, not {name!r}."
-            )
-    return tree
-
-
-def _given_tree(
-    classes: np.ndarray, super_categories: Mapping[Any, Hashable] | None
-) -> tuple[np.ndarray | None, list[Hashable]]:
-    """Each class's group as a number, and the groups' names. Other labels are ignored."""
-    if super_categories is None:
-        return None, []
-    tree = _checked_tree(super_categories)
-    missing = [label for label in classes.tolist() if label not in tree]
-    if missing:
-        raise ValueError(f"super_categories has no group for these labels: {missing[:10]}.")
-    parent, names = pd.factorize(np.array([tree[label] for label in classes.tolist()], object))
-    return parent, names.tolist()

@@ -58,6 +58,7 @@ for _command in (
     others.demo,
     others.diagnose,
     others.reproduce,
+    others.benchmark,
 ):
     app.command()(_command)
 for _command in (tables.relations, tables.fill, tables.check):

@@ -77,7 +77,7 @@ class Destination:
     ] = False
 
 
-def command(function: Callable[..., None]) -> Callable[..., None]:
+def command(function: Callable[..., None], keep_kernels: bool = True) -> Callable[..., None]:
     """Spreads dataclass parameters into options, and turns a user's mistakes into exit status 2."""
     parameters = inspect.signature(function).parameters
     groups: dict[str, Any] = {
@@ -88,7 +88,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     def run(**values: Any) -> None:
         for name, group in groups.items():
             values[name] = group(*(values.pop(field.name) for field in dataclasses.fields(group)))
-        _cache_compilations()
+        if keep_kernels:
+            _cache_compilations()
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("default", UserWarning)

@@ -1,6 +1,7 @@
-"""The demo, the diagnosis of a fit, and the paper's experiments."""
+"""The demo, the diagnosis of a fit, the paper's experiments, and the benchmark."""
 
 import enum
+import functools
 import json
 from pathlib import Path
 from typing import Annotated
@@ -101,11 +102,33 @@ def reproduce(
 
     Example: oneshot reproduce msr --data msrcorid.tar.gz
     """
-    from .. import _reproduce
+    from .. import experiments
+    from .._reproduce.report import as_text
 
-    folder = output or Path(f"reproduce-{experiment}")
-    if data is not None and folder.resolve().is_relative_to(Path(data).resolve()):
-        raise ValueError(f"{folder} is within the data. Choose another folder with --output.")
-    results = _reproduce.reproduce(experiment.value, data, folder, quick, seed, note)
-    write_out(as_json(results) if in_json else _reproduce.report.as_text(results))
-    note(f"The results, tables and figures are in {folder}")
+    results = experiments.reproduce(
+        experiment.value, data, output, quick=quick, seed=seed, say=note
+    )
+    write_out(as_json(results) if in_json else as_text(results))
+
+
+# Compiling is one of the things that it times.
+@functools.partial(command, keep_kernels=False)
+def benchmark(
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", file_okay=False, help="By default, oneshot-benchmark."),
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Use tiny sizes, to see that everything runs.")
+    ] = False,
+    in_json: Json = False,
+) -> None:
+    """Time the CPU against the accelerator, if there is one, and against NumPy and NUTS.
+
+    Example: oneshot benchmark -o speeds
+    """
+    from .. import experiments
+    from .._benchmark.report import as_text
+
+    results = experiments.benchmark(output, quick=quick, say=note)
+    write_out(as_json(results) if in_json else as_text(results))

@@ -65,7 +65,7 @@ def vector_draws(
             jax.random.split(jax.random.key(seed), (chains, 1 + skipped + kept)),
             strict=True,
         ):
-            state, stats = padded_start(first, sampled, prior, start, groups)
+            state, stats, _ = padded_start(first, sampled, prior, start, groups)
             for number, key in enumerate(keys):
                 run = functools.partial(
                     _record, key, stats, prior, classes, shown, thin, bool(problem.learns_tree)

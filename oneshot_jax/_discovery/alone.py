@@ -1,16 +1,15 @@
 """Discovery with no labelled rows."""
 
-import warnings
-
 import numpy as np
 from scipy.special import expit
 from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
+from .._clusters import clustered
 from .._metric.components import split_gain
-from .._metric.embedding import reduced, unwhitened
+from .._metric.embedding import unwhitened
+from .._metric.reduction import reduced
 from .._moments import Moments
-from .._scaling import Scaling
+from .._stream import Stream
 from ..hierarchy import Prior
 from ..hierarchy._calibration import default_constants
 from .chain import Plan, Settings, sample
@@ -25,11 +24,12 @@ _TEMPERATURE_OVER_GAIN = 0.25
 
 def discover_alone(x: np.ndarray, exact: Prior | None, settings: Settings) -> Discovery:
     """Under the `exact` nested model with that prior, or else under the softened one."""
-    scaling, no_classes = Scaling.fit(x), np.zeros(0, int)
+    stream, no_classes = Stream.of(x), np.zeros(0, int)
+    scaling, _ = stream.standardised()
     plan: Plan
     if exact is None:
         rng = np.random.default_rng(settings.seed)
-        rows = unwhitened(reduced(scaling, x, rng)[0])
+        rows = unwhitened(reduced(stream, np.arange(len(x)), scaling, rng)[0])
         plan = _guessed_plan(rows, settings.granularity, rng)
     else:
         rows, plan = scaling.apply(x), NestedPlan(exact)
@@ -42,10 +42,7 @@ def _guessed_plan(x: np.ndarray, granularity: float, rng: np.random.Generator) -
     """Small k-means clusters stand in for familiar classes."""
     rows = x[rng.permutation(len(x))[:_ROWS_TO_GUESS_FROM]]
     clusters = KMeans(-(-len(rows) // _CLUSTER_ROWS), random_state=rng.integers(2**31))
-    with warnings.catch_warnings():
-        # Equal rows leave fewer clusters than were asked for, which does no harm.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        y = clusters.fit_predict(rows)
+    y = clustered(clusters, rows)
     total = max(np.mean(rows**2), 1e-12)
     within = max(clusters.inertia_ / max(len(y) - y.max() - 1, 1) / x.shape[1], 1e-4 * total)
     gain = split_gain(lambda members: members / np.sqrt(within), rows, y, rng)

@@ -13,7 +13,7 @@ from .._labels import new_labels, unused_numbers
 from .._ledger import Ledger
 from .._metric import MetricPredictor
 from .._moments import Moments
-from .._scaling import row_chunks
+from .._padding import row_chunks
 from ..hierarchy import Prior
 from .chain import Plan, Settings, sample
 from .consensus import consensus

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .._ledger import Embed
-from .._moments import Moments
+from .._moments import Moments, Transform
 from ..hierarchy._metric import CLASS, GROUP, POOLED, UNUSED, Metric
 from .embedding import Embedding, Settings, Whitening
 
@@ -88,7 +87,7 @@ def measure(
     return embedding._replace(radius=radius), metric, Moments(size, mean, scatter * radius**2)
 
 
-def split_gain(embed: Embed, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> float:
+def split_gain(embed: Transform, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> float:
     """The log likelihood that each row gains when a familiar class is cut in two at its best.
 
     Real classes are lumpy, so under a Gaussian they would always split once they are large enough.

@@ -12,13 +12,18 @@ from .._ledger import INFERRED, Ledger
 from .._padding import in_tiles, padded_size, row_tile, tiles
 from .._progress import progress
 from .._scaling import Scaling
+from .._stream import Stream
 from ..hierarchy import _calibration, _metric
 from . import trials
 from .components import FEWEST_ROWS, MOST_CLASSES_WITH_AXES, measure, split_gain, usual_split_gain
-from .embedding import Embedding, Whitening, best_settings, reduced
+from .embedding import Embedding, Whitening
+from .reduction import reduced
+from .tuning import best_settings
 
 _CLASS_TILE = 64
 _FEWEST_ROWS_TO_CALIBRATE = 24
+# Of more rows than this, a sample gives the metric and its calibration.
+_MOST_ROWS = 2**16
 
 
 def _too_few_to_calibrate(size: np.ndarray) -> bool:
@@ -52,9 +57,14 @@ class MetricPredictor(NamedTuple):
 
     @classmethod
     def fit(
-        cls, scaling: Scaling, x: np.ndarray, y: np.ndarray, parent: np.ndarray, seed: int
+        cls, stream: Stream, scaling: Scaling, parent: np.ndarray, seed: int
     ) -> "MetricPredictor":
-        rng, size = np.random.default_rng(seed), np.bincount(y)
+        rng, keys = (
+            np.random.default_rng(seed),
+            stream.sampled_keys(_MOST_ROWS, FEWEST_ROWS + 1, seed),
+        )
+        rows, y, basis = reduced(stream, keys, scaling, rng)
+        size = np.bincount(y)
         taught, cold = size >= FEWEST_ROWS, _too_few_to_calibrate(size)
         # With nothing to calibrate, every class may shape the groups that new ones are placed in.
         taught |= cold
@@ -65,7 +75,6 @@ class MetricPredictor(NamedTuple):
         room = padded_size(int(max(groups, own.max() + 1)) + 1)
 
         with progress("Calibrating the metric", _calibration.STEPS) as advance:
-            rows, basis = reduced(scaling, x, rng)
             whitening = Whitening.fit(rows, y)
             settings = whitening.default_settings()
             constants = _calibration.cold_constants(rows.shape[1])

@@ -8,7 +8,8 @@ from .._padding import pad, padded_size
 from ..hierarchy._calibration import Trial
 from ..hierarchy._metric import Classes
 from .components import measure
-from .embedding import Settings, Split, Whitening
+from .embedding import Settings, Whitening
+from .tuning import Split
 
 # These bound a trial's cost. The metric itself is measured on all of a fold's training rows.
 _MOST_FAMILIAR, _MOST_NEW, _MOST_ROWS, _MOST_ROWS_TO_CHOOSE = 96, 16, 768, 2048
@@ -52,9 +53,8 @@ def make_folds(
         )
         new_rows = new_rows[: max(_MOST_ROWS // 2, _MOST_ROWS - len(old_rows))]
         test, train = np.append(new_rows, old_rows)[:_MOST_ROWS], np.flatnonzero(~unseen)
-        if len(old_rows):
-            whitening = Whitening.fit(x[train], np.unique(y[train], return_inverse=True)[1])
-            folds.append(Fold(train, test, familiar, new, whitening))
+        whitening = Whitening.fit(x[train], np.unique(y[train], return_inverse=True)[1])
+        folds.append(Fold(train, test, familiar, new, whitening))
     return folds
 
 

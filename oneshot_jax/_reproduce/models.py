@@ -11,7 +11,7 @@ from .._ledger import INFERRED, Ledger
 from .._metric import MetricPredictor
 from .._moments import Moments
 from .._padding import pad, padded_size
-from .._scaling import Scaling
+from .._stream import Stream
 from ..classifier import OneShotClassifier
 from ..hierarchy import Prior, _one_shot
 from ..hierarchy._density import log_student_t
@@ -134,7 +134,7 @@ def _gaussian(moments: Moments, floor: float | None, x: np.ndarray) -> np.ndarra
 def plain_scores(fold: Fold) -> Iterator[tuple[str, Scores]]:
     """Euclidean and MLE. The floor on MLE's variances is whichever classifies best."""
     task = fold.task
-    x = Scaling.fit(task.x[fold.familiar]).apply(task.x)
+    x = Stream.of(task.x[fold.familiar]).standardised()[0].apply(task.x)
     y = np.unique(task.y[fold.familiar], return_inverse=True)[1]
     known = Moments.of(x[fold.familiar], y, y.max() + 1)
     numbers = np.repeat(np.arange(len(fold.episodes)), list(map(len, fold.episodes)))

@@ -97,12 +97,12 @@ def _find(names: np.ndarray, wanted: str) -> int | None:
     return plain.index(wanted) if wanted in plain else None
 
 
-def _sources(design: Design, data: str | None) -> list[tuple[str, str]]:
+def _sources(design: Design, data: str) -> list[tuple[str, str]]:
     """What `load_images` reads: one source to divide, or a training and a test one."""
-    if data is None and design.name == "msr":
+    if not data and design.name == "msr":
         raise ValueError(
             "The licence of the MSR Cambridge images does not let us fetch them. Download "
-            "msrcorid.tar.gz from Microsoft Research, and pass it or its folder with --data."
+            "msrcorid.tar.gz from Microsoft Research, and give it or its folder as the data."
         )
     data = data or "mnist"
     if data == "mnist" and is_set_name(data):
@@ -129,7 +129,7 @@ def _chosen_classes(design: Design, labels: np.ndarray, rng: np.random.Generator
     return np.sort(names[order[: design.classes]])
 
 
-def load_task(design: Design, data: str | None, seed: int) -> Task:
+def load_task(design: Design, data: str, seed: int) -> Task:
     rng, sources = np.random.default_rng(seed), _sources(design, data)
     sets = [load_images(*source) for source in sources]
     labels = [given.labels.astype(str) for given in sets]

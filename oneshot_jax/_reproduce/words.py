@@ -1,15 +1,14 @@
 """Images as bags of visual words, for the HDP."""
 
 import functools
-import warnings
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt8
 from sklearn.cluster import MiniBatchKMeans
-from sklearn.exceptions import ConvergenceWarning
 
+from .._clusters import clustered
 from ..features._images import Images, map_images
 from ..features._texture import channels, level, square
 
@@ -38,8 +37,5 @@ def visual_words(images: Images, train: np.ndarray, side: int, words: int, seed:
     kmeans = MiniBatchKMeans(
         min(words, len(sample)), init="random", n_init=1, batch_size=4096, random_state=seed
     )
-    with warnings.catch_warnings():
-        # Flat images leave fewer distinct words than were asked for, which does no harm.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        kmeans.fit(sample)
+    clustered(kmeans, sample)
     return kmeans.predict(local.reshape(-1, _RESPONSES)).reshape(len(local), -1)

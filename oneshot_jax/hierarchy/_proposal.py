@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from . import _random
 from ._marginal import Evidence, hypotheses, log_marginal
-from ._special import deviance, log_normal
+from ._special import deviance, log_normal, row_of
 from ._state import Groups, Hyper, take
 
 _BEND = 0.002
@@ -30,7 +30,7 @@ class Members(NamedTuple):
     """Side s is `order[bounds[s] : bounds[s + 1]]`."""
 
     def row(self, position: Array) -> Evidence:
-        return Evidence(*(value[self.order[position]][None] for value in self.evidence))
+        return Evidence(*(row_of(value, self.order[position])[None] for value in self.evidence))
 
     def log_marginals(
         self, groups: Groups, hyper: Hyper, pairs: Int[Array, "2 2"]

@@ -37,9 +37,17 @@ def threefry(
     return low, high
 
 
+def _positions(shape: tuple[int, ...]) -> UInt32[Array, "..."]:
+    """Each element's flat index. Made axis by axis, it splits over devices as the array does."""
+    position = jnp.zeros(shape, jnp.uint32)
+    for axis, length in enumerate(shape):
+        position = position * length + lax.broadcasted_iota(jnp.uint32, shape, axis)
+    return position
+
+
 def _uniform_pair(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> tuple[Array, Array]:
     """Two independent arrays, uniform strictly inside (0, 1). Streams are independent too."""
-    counter = lax.iota(jnp.uint32, like.size).reshape(like.shape)
+    counter = _positions(like.shape)
     words = threefry(jax.random.key_data(key)[-2:], counter, jnp.asarray(stream, jnp.uint32))
     bits = min(jnp.finfo(like.dtype).nmant, 31)
     first, second = (

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from . import _random
 from ._marginal import Evidence, hypotheses, log_marginal
-from ._special import log1p, matmul, row_sums, sum_log_beta
+from ._special import log1p, matmul, row_of, row_sums, sum_log_beta
 from ._state import Hyper, State, membership, take
 
 _BLOCK_ELEMENTS = 2**13
@@ -88,12 +88,12 @@ def reassign_given_classes(
 
     def visit(c: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
         parent, size, total, weighted, alpha, overflow = carry
-        old, precision = parent[c], state.precision[c]
+        old, precision, mean = parent[c], row_of(state.precision, c), row_of(state.mean, c)
         size = size.at[old].add(-1)
         # Rounding must leave neither a trace in an empty slot nor a negative sum.
         others = size[old] > 0
         total = total.at[old].set(jnp.where(others, jnp.maximum(total[old] - precision, 0), 0))
-        remainder = weighted[old] - products[c]
+        remainder = weighted[old] - row_of(products, c)
         weighted = weighted.at[old].set(jnp.where(others, remainder, 0))
         if alpha.ndim:
             fresh = -jnp.log(_random.uniform(jax.random.fold_in(alpha_key, c), precision))
@@ -101,7 +101,7 @@ def reassign_given_classes(
 
         def score(k: Array) -> Array:
             sums = size[k], total[k], weighted[k], alpha[k] if alpha.ndim else alpha
-            return _log_join(hyper, state.mean[c][None], precision[None], *sums)
+            return _log_join(hyper, mean[None], precision[None], *sums)
 
         seats = size.at[slots].set(hyper.concentration)
         fit = _for_slots(score, seats > 0, (), len(precision))
@@ -116,7 +116,7 @@ def reassign_given_classes(
             parent.at[c].set(new),
             size.at[new].add(1),
             total.at[new].add(precision),
-            weighted.at[new].add(products[c]),
+            weighted.at[new].add(row_of(products, c)),
             alpha,
             overflow | full,
         )

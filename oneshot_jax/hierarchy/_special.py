@@ -20,6 +20,11 @@ def row_sums(a: Array) -> Array:
     return matmul(a, jnp.ones(a.shape[-1], a.dtype))
 
 
+def row_of(a: Array, index: Array) -> Array:
+    """`a[index]`, as a gather. For a slice, XLA would collect all of an array split by rows."""
+    return a.at[index[None]].get(mode="promise_in_bounds", wrap_negative_indices=False)[0]
+
+
 def log1p(x: Array) -> Array:
     """log(1 + x) for x > -1, at the cost of one logarithm: the rounding of 1 + x is added back."""
     # The maximum keeps the result finite, and XLA from simplifying the rounding error to zero.

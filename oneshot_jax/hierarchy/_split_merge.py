@@ -16,7 +16,7 @@ from . import _random
 from ._density import log_group_prior
 from ._marginal import Evidence
 from ._proposal import Members, own_and_union, prior_estimate, propose, refine
-from ._special import matmul, row_sums
+from ._special import matmul, row_of, row_sums
 from ._state import Groups, State, membership, take
 
 # No class is allocated with longer odds than these, so that any split can be undone by a merge.
@@ -34,7 +34,7 @@ def _anchors(
     """Any class, and its r-th nearest with a chance that falls as 1 / r. The tree plays no part."""
     first_draw, second_draw = _random.uniform(key, jnp.zeros(2))
     first = jnp.argmax(jnp.cumsum(present) > first_draw * present.sum())
-    distance = lengths - 2 * matmul(means, means[first])
+    distance = lengths - 2 * matmul(means, row_of(means, first))
     nearest = jnp.argsort(jnp.where(present, distance, jnp.inf).at[first].set(jnp.inf))
     rank = (present.sum() ** second_draw).astype(int)
     return first, nearest[jnp.clip(rank, 1, present.sum() - 1) - 1]

@@ -1,4 +1,4 @@
-"""The default prior's sweep in float32 NumPy: the peer of `hierarchy.step` in the speed benchmark.
+"""The default prior's sweep in float32 NumPy: the baseline for `hierarchy.step`.
 
 It makes the same moves, vectorised over features and groups. It holds only the groups in use, so
 it pays for no spare slots.
@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betaln, expit, gammaln, log_expit
 
-from oneshot_jax import hierarchy
-from oneshot_jax.hierarchy._split_merge import num_attempts
+from .. import hierarchy
+from ..hierarchy._split_merge import num_attempts
 
 F32 = np.float32
 

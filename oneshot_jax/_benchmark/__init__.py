@@ -1,0 +1,1 @@
+"""Times the kernels on the CPU and on an accelerator, beside NumPy and NUTS."""

@@ -1,0 +1,180 @@
+"""Every kernel lowers for GPUs and TPUs. That is all that a CPU can show: none is run on one."""
+
+import functools
+import importlib
+import pkgutil
+import re
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import oneshot_jax
+from oneshot_jax import _placement, bayesnet, hierarchy
+from oneshot_jax._benchmark import workloads
+from oneshot_jax._diagnostics import vector_draws
+from oneshot_jax._metric import trials
+from oneshot_jax._metric.embedding import Settings
+from oneshot_jax._reproduce import hdp, words
+from oneshot_jax._table import posterior
+from oneshot_jax.bayesnet import _exact, _likelihood, _tables
+from oneshot_jax.features import _dinov2, _minilm, _texture
+from oneshot_jax.hierarchy import _calibration, _discovery, _metric, _one_shot
+
+pytestmark = pytest.mark.slow
+
+KEY = jax.random.key(0)
+X, Y = np.random.default_rng(0).normal(size=(32, 5)), np.arange(32) % 4
+CODES, SIZES = np.random.default_rng(0).integers(2, size=(9, 3)), [2, 2, 2]
+PRIORS = (hierarchy.Prior(), hierarchy.Prior.paper())
+
+
+def call(kernel, *arguments, **settings):
+    return functools.partial(kernel, **settings), arguments
+
+
+def shapes(kernel, *arguments, **settings):
+    return jax.eval_shape(functools.partial(kernel, **settings), *arguments)
+
+
+def hierarchy_calls():
+    stats = shapes(hierarchy.class_stats, X, Y, num_classes=4)
+    yield call(hierarchy.class_stats, X, Y, num_classes=4)
+    for prior in PRIORS:
+        state = shapes(hierarchy.init, KEY, stats, prior)
+        yield call(hierarchy.init, KEY, stats, prior)
+        yield call(hierarchy.log_joint, state, stats, prior)
+        # Its thorough sweeps make every move that a plain one does.
+        record = vector_draws._record
+        yield call(lambda s, *a, f=record: f(*a, 1, True, s), state, KEY, stats, prior, Y, Y)
+
+        frozen = shapes(_one_shot.freeze, state, 0.1, num_groups=2)
+        yield call(_one_shot.freeze, state, 0.1, num_groups=2)
+        yield call(_one_shot.most_probable_parent, frozen, stats)
+        yield call(_one_shot.log_density_of_new_class, frozen, X)
+        for plug_in in (False, True):
+            yield call(hierarchy.log_predictive, state, stats, prior, X, plug_in=plug_in)
+            yield call(_one_shot.log_density, frozen, stats, Y[:4], X, plug_in=plug_in)
+    split = _placement.Split(jax.sharding.Mesh(jax.devices()[:1], ["features"]), 4, 5)
+    yield call(functools.partial(split.call, hierarchy.run), KEY, state, stats, prior, sweeps=2)
+
+
+def metric_calls():
+    rng, groups = np.random.default_rng(0), np.array([0, 0, 1, 1])
+    folds = trials.make_folds(X, Y, np.arange(4), rng)
+    trial, *_ = trials.make_trials(folds, X, Y, Settings(1, 1), groups, groups * 0 - 1, 8, rng)
+    constants = _calibration.default_constants(5)
+    shift = np.zeros(len(constants))
+    yield call(_calibration._gradient, shift, constants, trial)
+    yield call(_calibration._update, shift, _calibration._OPTIMISER.init(shift), shift)
+    yield call(_metric.class_weights, trial.metric, constants, trial.classes)
+    yield call(_metric.within_variances, trial.metric, constants)
+    workload = workloads.metric_prediction(8, 4, 64)
+    yield workload.kernel, workload.arguments
+
+
+def discovery_calls():
+    _, kernel, (key, softened, *rest), *_ = workloads.discovery(8, 4, 5)
+    yield kernel, (key, softened, *rest)
+    for prior in PRIORS:
+        state = shapes(hierarchy.init, KEY, workloads.planted_stats(8, 5), prior)
+        yield kernel, (key, _discovery.NestedModel(state.groups, state.hyper, prior), *rest)
+
+
+def bayes_net_calls():
+    scores = bayesnet.family_scores(CODES, SIZES, bayesnet.Prior.paper())
+    chains = shapes(posterior._start, KEY, scores, chains=2)
+    yield call(posterior._start, KEY, scores, chains=2)
+    yield call(posterior._advance, KEY, chains, scores)
+    yield call(bayesnet.step, KEY, shapes(bayesnet.init, KEY, scores), scores)
+    yield call(bayesnet.log_joint, CODES[0], scores)
+    yield call(_likelihood._repeats, *map(np.ones, ((3, 45), (8, 2), (8, 2, 3), 8)))
+    for prior in (bayesnet.Prior(), bayesnet.Prior.paper()):
+        tables = bayesnet.count_tables(CODES, SIZES, prior, np.array([2]), np.array([[0, 1]]))
+        yield call(bayesnet.log_predictive, tables, CODES)
+        yield call(_tables.along, tables, Y[:9], CODES, Y[:9], CODES, width=8)
+
+
+def feature_calls():
+    pixels, ids = np.zeros((2, 224, 224, 3), np.uint8), np.zeros((2, 16), np.int32)
+    yield call(_texture.energies, pixels[:, :16, :16])
+    yield call(words.responses, pixels[:, :16, :16])
+    for (*_, network, _), inputs in (
+        (_dinov2._load(_dinov2.IMAGE_MODEL), [pixels]),
+        (_minilm._load(_minilm.TEXT_MODEL), [ids, ids == 0]),
+    ):
+        yield call(network.func, *network.args, *inputs, **network.keywords)
+    start = hdp.empty_state(4, hdp.BLOCK, 4)
+    yield call(hdp.run, KEY, start, hdp.Tokens(Y, Y), sweeps=2)
+    yield call(lambda *a: hdp.run(*a[:3], 2, a[3]), KEY, start, hdp.Tokens(Y, Y), start.counts)
+
+
+def lowered(kernel, arguments):
+    """The module's text. Exporting raises for a host callback, and for a missing operation."""
+    return jax.export.export(jax.jit(kernel), platforms=["cuda", "tpu"])(*arguments).mlir_module()
+
+
+def faults(module):
+    products = re.findall(r"stablehlo\.(?:dot|convolution).*", module)
+    found = {
+        "precision": any(line.count("HIGHEST") != 2 for line in products),
+        "float64": "f64>" in module,
+        "callback": re.search(r"custom_call @\w*callback|stablehlo\.(send|outfeed)", module),
+    }
+    return [name for name, is_there in found.items() if is_there]
+
+
+def jitted_in_the_package():
+    """By module and name, without imported copies."""
+    found = pkgutil.walk_packages(oneshot_jax.__path__, "oneshot_jax.")
+    modules = [
+        importlib.import_module(m.name) for m in found if not m.name.endswith("_msr_builder")
+    ]
+    return {
+        (module, name): value
+        for module in modules
+        for name, value in vars(module).items()
+        if isinstance(value, jax.stages.Wrapped) and value.__module__ == module.__name__
+    }
+
+
+def test_every_kernel_lowers_with_no_callback_low_precision_or_float64():
+    groups = hierarchy_calls, metric_calls, discovery_calls, bayes_net_calls, feature_calls
+    reached, products = set(), 0
+    for group in groups:
+        for kernel, arguments in group():
+            module = lowered(kernel, arguments)
+            assert faults(module) == [], kernel
+            reached |= set(re.findall(r'\.py":.*|loc\("([\w.<>]+)"\(', module))
+            products += module.count("stablehlo.dot_general")
+    assert products > 100
+    # The module names the Python function that each operation came from.
+    assert {name for _, name in jitted_in_the_package()} - reached == {"_sums", "_shares"}
+
+
+def test_the_exact_sum_over_graphs_keeps_its_float64_on_the_cpu(monkeypatch):
+    devices = []
+
+    def noting(kernel):
+        def run(*arguments):
+            devices.append(jax.config.jax_default_device)
+            return kernel(*arguments)
+
+        return run
+
+    for name in ("_sums", "_shares"):
+        monkeypatch.setattr(_exact, name, noting(getattr(_exact, name)))
+    scores = bayesnet.family_scores(CODES, SIZES, bayesnet.Prior.paper())
+    bayesnet.exact_posterior(scores)
+    circuit, _ = _exact.build_circuit(scores.parents, scores.log_weight)
+    _exact.weighted_sums(circuit, np.ones((1, scores.log_weight.size)))
+    assert set(devices) == {jax.devices("cpu")[0]}
+
+
+def test_each_fault_would_be_noticed(float64):
+    square = np.eye(2, dtype=np.float32)
+    assert faults(lowered(jnp.matmul, (square, square))) == ["precision"]
+    assert faults(lowered(lambda x: x.astype(float) + 1, (square,))) == ["float64"]
+    with pytest.raises((ValueError, NotImplementedError), match="callback"):
+        lowered(lambda x: jax.pure_callback(np.sin, x, x), (square,))
