@@ -20,11 +20,13 @@ BASE = (1000, 20, 384)
 TENFOLD = {"classes": (10_000, 20, 384), "rows": (1000, 200, 384), "features": (1000, 20, 3840)}
 
 
-def planted(classes: int, rows: int, features: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows in turn from each class. Class c is in super-category c % GROUPS."""
-    rng, parent = np.random.default_rng(0), np.arange(classes) % GROUPS
-    spread = rng.lognormal(0.5, 0.2, (GROUPS, features))[parent]
-    mean = rng.normal(0, 0.5, (GROUPS, features))[parent] + rng.normal(0, 0.4, spread.shape)
+def planted(
+    classes: int, rows: int, features: int, groups: int = GROUPS
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows in turn from each class. Class c is in super-category c % groups."""
+    rng, parent = np.random.default_rng(0), np.arange(classes) % groups
+    spread = rng.lognormal(0.5, 0.2, (groups, features))[parent]
+    mean = rng.normal(0, 0.5, (groups, features))[parent] + rng.normal(0, 0.4, spread.shape)
     x = np.empty((rows, classes, features), np.float32)
     for block in x:
         block[:] = rng.normal(mean, spread)

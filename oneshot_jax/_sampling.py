@@ -21,8 +21,9 @@ from .hierarchy._state import take
 
 _SWEEPS_PER_CHUNK = 10
 _GRID = 2.0**12
-# From this many features, running the sweeps costs more than compiling them.
-_WIDE, _FEW_SLOTS = 2**14, 4
+# From this many features, or classes times features, the sweeps cost far more than compiling them.
+_MANY_FEATURES, _MANY_MEANS = 2**14, 2**20
+_FEW_SLOTS = 4
 # Ward's method gives chains a more probable start than k-means, but holds all pairs of classes.
 _MOST_CLASSES_FOR_WARD = 4000
 
@@ -63,8 +64,8 @@ class Problem(NamedTuple):
     learns_tree: np.ndarray
 
 
-def _is_wide(moments: Moments) -> bool:
-    return moments.mean.shape[1] >= _WIDE
+def _is_large(moments: Moments) -> bool:
+    return moments.mean.shape[1] >= _MANY_FEATURES or moments.mean.size >= _MANY_MEANS
 
 
 def _compacted(state: hierarchy.State) -> hierarchy.State:
@@ -74,7 +75,7 @@ def _compacted(state: hierarchy.State) -> hierarchy.State:
     if 3 * slots > 2 * len(state.groups.mean):
         return state
     groups = take(state.groups, np.resize(used, slots))
-    parent = np.searchsorted(used, state.parent).astype(state.parent.dtype)
+    parent: Any = np.searchsorted(used, state.parent).astype(state.parent.dtype)
     return state._replace(parent=parent, groups=groups)
 
 
@@ -87,7 +88,7 @@ def padded_start(
     mesh: jax.sharding.Mesh | None = None,
 ) -> tuple[hierarchy.State, hierarchy.ClassStats, OneDevice | Split]:
     """A state that begins at `tree`, with room for somewhat more than `groups`, and its stats."""
-    room = len(tree) if _is_wide(moments) else padded_size(len(tree))
+    room = len(tree) if _is_large(moments) else padded_size(len(tree))
     slots = min(room, padded_size(math.ceil(1.25 * groups)))
     placement = OneDevice() if mesh is None else Split(mesh, room, moments.mean.shape[1])
     dtype = jax.dtypes.canonicalize_dtype(float)
@@ -110,8 +111,8 @@ def sample_state(
     prior, classes = jax.tree.map(float, prior), len(start)
     init_key, run_key = jax.random.split(jax.random.key(seed))
     state, stats, placement = padded_start(init_key, moments, prior, start, start.max() + 1, mesh)
-    # With an alpha for each group and feature, tree moves are nine tenths of a wide sweep.
-    period = 5 if _is_wide(moments) and state.groups.alpha.ndim else 1
+    # With an alpha for each group and feature, tree moves are nine tenths of a large sweep.
+    period = 5 if _is_large(moments) and state.groups.alpha.ndim else 1
     chunk = math.gcd(sweeps, _SWEEPS_PER_CHUNK)
 
     def run(key: jax.Array, moves: bool, state: hierarchy.State) -> Any:
@@ -123,7 +124,7 @@ def sample_state(
         for number, key in enumerate(jax.random.split(run_key, sweeps // chunk)):
             moves = tree is None and number % period == 0
             state, _ = with_room(functools.partial(run, key, moves), state)
-            state = _compacted(state) if _is_wide(moments) else state
+            state = _compacted(state) if _is_large(moments) else state
             report(chunk)
     state = placement.fetch(state)
 

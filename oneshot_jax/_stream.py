@@ -82,7 +82,8 @@ class Stream:
     def standardised(self) -> tuple[Scaling, Moments]:
         """The scaling to mean zero and a mean variance of one, and the moments under it."""
         # Dividing by the range first keeps the squares from overflowing or vanishing.
-        rough = Scaling(self._low / 2 + self._high / 2, np.max(self._high - self._low) or 1.0)
+        widest = np.array(np.max(self._high - self._low) or 1.0)
+        rough = Scaling(self._low / 2 + self._high / 2, widest)
         size, mean, scatter = self.moments(rough.apply)
         centre = (size[:, None] * mean).sum(0) / size.sum()
         squares = scatter + size[:, None] * (mean - centre) ** 2

@@ -57,12 +57,10 @@ class Team(NamedTuple):
         def broadcast(array: np.ndarray) -> Any:
             return multihost_utils.broadcast_one_to_all(array, self.rank == source)
 
-        length = int(
-            broadcast(np.array([message.tell()], np.int64).view(np.uint32)).view(np.int64)[0]
-        )
+        (length,) = broadcast(np.array([message.tell()], np.int64).view(np.uint32)).view(np.int64)
         piece = 4 * _PIECE_WORDS
         data = pad(np.frombuffer(message.getbuffer(), np.uint8), length + -length % piece)
         for part in slices(len(data), piece):
             data[part] = broadcast(data[part].view(np.uint32)).view(np.uint8)
-        with np.load(io.BytesIO(data[:length]), allow_pickle=False) as arrays:
+        with np.load(io.BytesIO(data.data[:length]), allow_pickle=False) as arrays:
             return jax.tree.unflatten(structure, [arrays[name] for name in arrays.files])

@@ -440,7 +440,8 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         state = sample_state(moments, prior, tree, self.n_sweeps, seed, mesh)
         predictor: MetricPredictor | ConjugatePredictor
         if predictive == "metric":
-            predictor = stream.team.agreed(MetricPredictor.fit(stream, scaling, state.parent, seed))
+            parent = np.asarray(state.parent)
+            predictor = stream.team.agreed(MetricPredictor.fit(stream, scaling, parent, seed))
             moments = stream.moments(predictor.embed)
         else:
             predictor = ConjugatePredictor.fit(scaling, state, prior, predictive == "plug_in")

@@ -1,4 +1,4 @@
-"""Pictures of a fitted model. Each function draws on the Axes given, or on a new figure."""
+"""Pictures of a fitted model. A function draws on the Axes given, or else on a new figure."""
 
 import math
 import textwrap
@@ -15,14 +15,15 @@ from sklearn.utils import check_consistent_length
 from ._discovery import Discovery
 from ._labels import as_labels, check_known
 from ._table.layout import clear_bend, positions
-from ._tree_picture import Leaf, draw_tree
+from ._tree_picture import Leaf, draw_tree, show_image
 from .classifier import OneShotClassifier
 from .features._images import Images, as_list
 from .table import TableModel
 
-__all__ = ["class_images", "discovery", "graph", "reliability", "tree"]
+__all__ = ["class_images", "discovery", "graph", "predictions", "reliability", "tree"]
 
-_FITTED, _ADDED = "#333333", "#0072B2"
+_FITTED, _ADDED, _WRONG = "#333333", "#0072B2", "#D55E00"
+_IMAGES_A_ROW, _MOST_IMAGES = 6, 120
 _EDGES: dict[str, tuple[str, Any]] = {
     "near-deterministic": (_ADDED, "--"),
     "probabilistic": (_FITTED, "-"),
@@ -123,6 +124,36 @@ def class_images(
         panel.set_title(f"{label}: {name}", parse_math=False)
         panel.set_axis_off()
     return panels
+
+
+def predictions(
+    model: OneShotClassifier, X: ArrayLike, images: Images, y: ArrayLike | None = None
+) -> Sequence[Axes]:
+    """Up to 120 images on a new figure, each under its predicted label and its probability.
+
+    Parameters
+    ----------
+    X, images
+        Each image's features, and the image: a path, a Pillow image or an array.
+    y
+        The true labels. A wrong answer is then coloured, and gives the truth.
+    """
+    pictures = as_list(images)
+    if len(pictures) > _MOST_IMAGES:
+        raise ValueError(f"At most {_MOST_IMAGES} images can be drawn, not {len(pictures):,}.")
+    answers = model.explain(X)
+    truths = answers["label"] if y is None else as_labels(y)
+    check_consistent_length(answers, pictures, truths)
+
+    columns, rows = min(len(pictures), _IMAGES_A_ROW), -(-len(pictures) // _IMAGES_A_ROW)
+    figure = pyplot.figure(figsize=(1.7 * columns, 2.1 * rows), layout="constrained")
+    for picture, answer, truth in zip(pictures, answers.itertuples(), truths, strict=True):
+        ax, right = figure.add_subplot(rows, columns, len(figure.axes) + 1), answer.label == truth
+        show_image(ax, picture)
+        lines = [f"{answer.label}, {answer.probability:.0%}", *[f"truly {truth}"] * (not right)]
+        title = "\n".join(textwrap.fill(line, 22) for line in lines)
+        ax.set_title(title, size=9, color=_FITTED if right else _WRONG, parse_math=False)
+    return figure.axes
 
 
 def reliability(

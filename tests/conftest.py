@@ -1,10 +1,14 @@
 import copy
+from pathlib import Path
 from types import SimpleNamespace
 
 import jax
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
+from matplotlib import pyplot
 from sklearn.datasets import load_digits
 
 from benchmarks import data
@@ -52,6 +56,34 @@ def compilations(caplog):
     """A function that lists the kernels lowered so far in this test."""
     with jax.log_compiles():
         yield lambda: [m.split()[1] for m in caplog.messages if m.startswith("Compiling ")]
+
+
+@pytest.fixture
+def notebook(tmp_path, monkeypatch):
+    """A function that runs a notebook with other parameters, in a new folder, and gives its names.
+
+    It runs in this process, which has compiled many of the kernels already.
+    """
+
+    def show():
+        figure = pyplot.gcf()
+        assert figure.axes
+        figure.canvas.draw()
+        pyplot.close(figure)
+
+    def run(name, **parameters):
+        names, path = {}, Path(__file__).parents[1] / f"notebooks/{name}.ipynb"
+        for cell in nbformat.read(path, 4).cells:
+            if cell.cell_type == "code":
+                exec(TransformerManager().transform_cell(cell.source), names)
+            if "parameters" in cell.metadata.get("tags", ()):
+                assert parameters.keys() <= names.keys()
+                names.update(parameters)
+        return names
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(pyplot, "show", show)
+    return run
 
 
 @pytest.fixture(scope="session")

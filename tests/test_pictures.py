@@ -41,6 +41,17 @@ def test_the_reliability_diagram_states_the_calibration_error(fitted, digits):
     assert f"{error:.3f}" in plots.reliability(fitted, digits.x_test, digits.y_test).get_title()
 
 
+def test_predictions_are_drawn_over_their_images_with_the_mistakes_named(fitted, digits):
+    x = digits.x_test[:7]
+    answers, images = fitted.explain(x), x.reshape(-1, 8, 8)
+    panels = plots.predictions(fitted, x, images, [*answers["label"][:6], 77])
+    titles = [f"{row.label}, {row.probability:.0%}" for row in answers.itertuples()]
+    assert [ax.get_title() for ax in panels] == [*titles[:6], titles[6] + "\ntruly 77"]
+    np.testing.assert_array_equal([ax.images[0].get_array() for ax in panels], images)
+    with pytest.raises(ValueError, match="inconsistent numbers"):
+        plots.predictions(fitted, x, images[:6])
+
+
 def test_the_graph_dashes_the_near_deterministic_edge(people):
     names = {"country": r"$\oops$ [x]"}
     ax = plots.graph(TableModel().fit(people.rename(columns=names)))

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import json
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -97,36 +98,30 @@ def one_example(results, rule="posterior"):
 
 
 @pytest.mark.slow
-def test_a_quick_mnist_run_reports_draws_and_resumes(real_data, tmp_path, monkeypatch):
-    arguments = "mnist", "--quick", "--data", real_data.FOLDER / "images", "-o", tmp_path
-    first = reproduce(*arguments)
-    assert first.exit_code == 0, first.output
-    assert first.stdout == (tmp_path / "tables.txt").read_text()
-    results = json.loads((tmp_path / "results.json").read_text())
-    auroc = one_example(results)
+def test_the_notebooks_quick_runs_report_draw_and_resume(real_data, notebook, monkeypatch):
+    images = real_data.FOLDER / "images"
+    names = notebook("3_the_papers_results", MNIST=images, MSR=images, QUICK=True)
+    mnist, msr = names["mnist"], names["msr"]
+
+    auroc = one_example(mnist)
     assert auroc["Oracle"] > auroc["Our default"] > auroc["HB"] > auroc["HB, plug-in"]
-    assert auroc["Euclidean"] > one_example(results, "density")["Euclidean"] > 0.6
-    assert results["classes"]["9"]["posterior"]["HB"]["1"]["published"] == 0.81
+    assert auroc["Euclidean"] > one_example(mnist, "density")["Euclidean"] > 0.6
+    assert mnist["classes"]["9"]["posterior"]["HB"]["1"]["published"] == 0.81
     for name in ("tree", "metric-transfer", "roc", "wrong-metric", "retrieval"):
-        assert pyplot.imread(tmp_path / f"{name}.png").std() > 0
+        assert pyplot.imread(f"mnist-results/{name}.png").std() > 0
 
-    monkeypatch.setattr(folds, "run_fold", None)
-    assert json.loads(reproduce(*arguments, "--json").stdout) == results
-    assert isinstance(reproduce(*arguments, "--seed", 1).exception, TypeError)
-
-
-@pytest.mark.slow
-def test_a_quick_msr_run_uses_every_feature_and_says_what_the_data_are(real_data, tmp_path):
-    run = reproduce(
-        "msr", "--quick", "--json", "--data", real_data.FOLDER / "images", "-o", tmp_path
-    )
-    assert run.exit_code == 0, run.output
-    results = json.loads(run.stdout)
-    assert (results["features"], results["featured"]) == (46_875, ["cow", "flower"])
-    assert "not the paper's set" in results["data"]
-    auroc = one_example(results)
+    assert (msr["features"], msr["featured"]) == (46_875, ["cow", "flower"])
+    assert "not the paper's set" in msr["data"]
+    auroc = one_example(msr)
     assert len(auroc) == 10
     assert min(auroc["Our default"], auroc["HDP"]) > max(0.7, auroc["Euclidean"])
+
+    # The command finds the work done, unless it is asked for other work.
+    monkeypatch.setattr(folds, "run_fold", None)
+    arguments = "mnist", "--quick", "--data", images, "-o", "mnist-results"
+    assert reproduce(*arguments).stdout == Path("mnist-results/tables.txt").read_text("utf-8")
+    assert json.loads(reproduce(*arguments, "--json").stdout) == mnist
+    assert isinstance(reproduce(*arguments, "--seed", 1).exception, TypeError)
 
 
 def test_unusable_data_are_named(tmp_path):

@@ -5,19 +5,20 @@
 
 # %% [markdown]
 # On Colab, choose a GPU under *Runtime > Change runtime type*, and JAX will use it. The next cell
-# installs the package if it is missing. Give it the project's git URL, or leave that empty to
-# upload a wheel or a zip of the project.
+# installs the package if it is missing. Give it the project's URL, as `git+https://...`, or leave
+# that empty to upload a wheel or a zip of the project.
 
 # %% tags=["set-up"]
 import importlib.util
+from pathlib import Path
 
 SOURCE = ""  # @param {type: "string"}
 
 if importlib.util.find_spec("oneshot_jax") is None:
     from google.colab import files
 
-    SOURCE = SOURCE or f"./{next(iter(files.upload()))}"
-    # %pip install --quiet "$SOURCE"
+    SOURCE = SOURCE or Path(next(iter(files.upload()))).resolve().as_uri()
+    # %pip install --quiet "oneshot-jax @ $SOURCE"
 
 import jax
 

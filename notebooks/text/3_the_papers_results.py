@@ -7,20 +7,20 @@
 
 # %% [markdown]
 # On Colab, choose a GPU under *Runtime > Change runtime type*, and JAX will use it. The next cell
-# installs the package if it is missing. Give it the project's git URL, or leave that empty to
-# upload a wheel or a zip of the project. If Colab then asks to restart, do so.
+# installs the package if it is missing. Give it the project's URL, as `git+https://...`, or leave
+# that empty to upload a wheel or a zip of the project. If Colab then asks to restart, do so.
 
 # %% tags=["set-up"]
 import importlib.util
+from pathlib import Path
 
 SOURCE = ""  # @param {type: "string"}
 
 if importlib.util.find_spec("oneshot_jax") is None:
     from google.colab import files
 
-    SOURCE = SOURCE or f"./{next(iter(files.upload()))}"
-    # %pip install --quiet "$SOURCE"
-    # %pip install --quiet "oneshot-jax[tfds]"
+    SOURCE = SOURCE or Path(next(iter(files.upload()))).resolve().as_uri()
+    # %pip install --quiet "oneshot-jax[tfds] @ $SOURCE"
 
 import jax
 
@@ -41,8 +41,6 @@ QUICK = False  # @param {type: "boolean"}
 # ## Table 1: digits
 
 # %%
-from pathlib import Path
-
 from IPython.display import Image, display
 
 from oneshot_jax import experiments

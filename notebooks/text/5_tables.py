@@ -7,19 +7,20 @@
 
 # %% [markdown]
 # On Colab, choose a GPU under *Runtime > Change runtime type*, and JAX will use it. The next cell
-# installs the package if it is missing. Give it the project's git URL, or leave that empty to
-# upload a wheel or a zip of the project.
+# installs the package if it is missing. Give it the project's URL, as `git+https://...`, or leave
+# that empty to upload a wheel or a zip of the project.
 
 # %% tags=["set-up"]
 import importlib.util
+from pathlib import Path
 
 SOURCE = ""  # @param {type: "string"}
 
 if importlib.util.find_spec("oneshot_jax") is None:
     from google.colab import files
 
-    SOURCE = SOURCE or f"./{next(iter(files.upload()))}"
-    # %pip install --quiet "$SOURCE"
+    SOURCE = SOURCE or Path(next(iter(files.upload()))).resolve().as_uri()
+    # %pip install --quiet "oneshot-jax @ $SOURCE"
 
 import jax
 
@@ -88,7 +89,7 @@ dirty.loc[dirty["country"].eq("Chile").idxmax(), "language"] = "French"
 dirty.loc[dirty["hair"].eq("black").idxmax(), "hair"] = "balck"
 
 suspects = TableModel().fit(dirty).suspects(dirty)
-suspects
+suspects.round(3)
 
 # %% [markdown]
 # ## Gaps
@@ -108,4 +109,4 @@ pyplot.legend()
 pyplot.show()
 
 # %% [markdown]
-# For a spreadsheet of your own, `oneshot table check FILE` and `oneshot table fill FILE` do the same.
+# `oneshot table check FILE` and `oneshot table fill FILE` do the same for a spreadsheet.

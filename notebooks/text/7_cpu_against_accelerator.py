@@ -7,19 +7,20 @@
 
 # %% [markdown]
 # On Colab, choose a GPU under *Runtime > Change runtime type*, and JAX will use it. The next cell
-# installs the package if it is missing. Give it the project's git URL, or leave that empty to
-# upload a wheel or a zip of the project.
+# installs the package if it is missing. Give it the project's URL, as `git+https://...`, or leave
+# that empty to upload a wheel or a zip of the project.
 
 # %% tags=["set-up"]
 import importlib.util
+from pathlib import Path
 
 SOURCE = ""  # @param {type: "string"}
 
 if importlib.util.find_spec("oneshot_jax") is None:
     from google.colab import files
 
-    SOURCE = SOURCE or f"./{next(iter(files.upload()))}"
-    # %pip install --quiet "$SOURCE"
+    SOURCE = SOURCE or Path(next(iter(files.upload()))).resolve().as_uri()
+    # %pip install --quiet "oneshot-jax @ $SOURCE"
 
 import jax
 
@@ -32,8 +33,6 @@ print("Running on", jax.devices()[0].device_kind)
 QUICK = False  # @param {type: "boolean"}
 
 # %%
-from pathlib import Path
-
 from IPython.display import Image, display
 
 from oneshot_jax import experiments
@@ -61,4 +60,4 @@ display(Image("speeds/speed.png"))
 print(Path("speeds/tables.txt").read_text("utf-8"))
 
 # %% [markdown]
-# `speeds/results.json` holds the same figures. In a terminal, `oneshot benchmark` makes all three files.
+# `speeds/results.json` holds the same figures. In a terminal, `oneshot benchmark` makes all three.

@@ -5,6 +5,7 @@ it pays for no spare slots.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.special import betaln, expit, gammaln, log_expit
@@ -15,11 +16,11 @@ from ..hierarchy._split_merge import num_attempts
 F32 = np.float32
 
 
-def peak(shape: float) -> float:
+def peak(shape: Any) -> Any:
     return shape * np.log(shape) - shape - gammaln(shape)
 
 
-def log_gamma(ratio: np.ndarray, shape: np.ndarray | float) -> np.ndarray:
+def log_gamma(ratio: np.ndarray, shape: Any) -> np.ndarray:
     return peak(shape) - shape * (ratio - 1 - np.log(ratio))
 
 
@@ -151,7 +152,7 @@ class Sampler:
                 self.parent[c] = self.choose(np.log(size) + scores)
                 size[self.parent[c]] += 1
 
-    def estimate(self, rows: np.ndarray, steps: int) -> tuple[np.ndarray, ...]:
+    def estimate(self, rows: np.ndarray, steps: int) -> tuple[Any, ...]:
         n, centre, half_scatter = self.n[rows], self.centre[rows], self.half_scatter[rows]
         weight, m, t, doubt = self.nu * n / (self.nu + n), 0 * self.scale, self.scale, 0.0
         for _ in range(steps):

@@ -59,10 +59,8 @@ class MetricPredictor(NamedTuple):
     def fit(
         cls, stream: Stream, scaling: Scaling, parent: np.ndarray, seed: int
     ) -> "MetricPredictor":
-        rng, keys = (
-            np.random.default_rng(seed),
-            stream.sampled_keys(_MOST_ROWS, FEWEST_ROWS + 1, seed),
-        )
+        rng = np.random.default_rng(seed)
+        keys = stream.sampled_keys(_MOST_ROWS, FEWEST_ROWS + 1, seed)
         rows, y, basis = reduced(stream, keys, scaling, rng)
         size = np.bincount(y)
         taught, cold = size >= FEWEST_ROWS, _too_few_to_calibrate(size)

@@ -1,0 +1,62 @@
+"""Fits for test_mesh.py, in processes of their own: JAX fixes its devices when it starts."""
+
+import json
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from benchmarks.scale import planted
+from oneshot_jax import OneShotClassifier, _placement, _sampling, hierarchy
+from oneshot_jax._moments import Moments
+
+SWEEPS = 4
+# Neither two nor four divides the features. Class c is in super-category c % 3.
+X, Y = planted(classes=90, rows=6, features=301, groups=3)
+
+
+def fitted(preset, rows=slice(None), mesh=None):
+    return OneShotClassifier(preset, n_sweeps=SWEEPS).fit(X[rows], Y[rows], mesh=mesh)
+
+
+def shares(mesh):
+    """The largest part of the classes' means that a device holds, and its bytes in a sweep."""
+    key, prior = jax.random.key(0), jax.tree.map(float, hierarchy.Prior.paper())
+    start = key, Moments.of(X, Y, 90), prior, np.arange(90) % 3, 3
+    state, stats, split = _sampling.padded_start(*start, mesh)
+    held = [s.data.size / a.size for a in (state.mean, stats.mean) for s in a.addressable_shards]
+    settings = (("sweeps", 1), ("learn_tree", True))
+    sweep = _placement.split_call.lower(split, hierarchy.run, settings, key, state, stats, prior)
+    memory = sweep.compile().memory_analysis()
+    return max(held), memory.argument_size_in_bytes + memory.temp_size_in_bytes
+
+
+def four_devices(folder):
+    jax.config.update("jax_num_cpu_devices", 4)
+    both = jax.make_mesh((2, 2), ("classes", "features"))
+    fitted("paper", mesh=both).save(folder / "model")
+    meshes = {
+        "one": jax.sharding.Mesh(jax.devices()[:1], ["features"]),
+        "both": _placement.checked_mesh(both),
+    }
+    print(json.dumps({name: shares(mesh) for name, mesh in meshes.items()}))
+
+
+def two_processes(folder, port, rank):
+    address, rank = f"127.0.0.1:{port}", int(rank)
+    jax.distributed.initialize(
+        address, 2, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
+    )
+    mesh = jax.sharding.Mesh(jax.devices(), ["features"])
+    try:
+        OneShotClassifier().fit(X * (np.nan if rank else 1), Y, mesh=mesh)
+    except ValueError as error:
+        print(error)
+    # The second process has no rows of the first ten classes.
+    own = slice(460, None) if rank else slice(460)
+    fitted("default", own, mesh).save(folder / f"model-{rank}")
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

@@ -1,0 +1,100 @@
+"""Each notebook runs in a small form, and shows what it says. test_reproduce.py runs the third."""
+
+import json
+from pathlib import Path
+
+import jupytext
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from typer.testing import CliRunner
+
+from oneshot_jax import load
+from oneshot_jax._benchmark import run
+from oneshot_jax.cli import app
+
+FOLDER = Path(__file__).parents[1] / "notebooks"
+
+
+def cells(paths):
+    return {
+        path.stem: [
+            (c.cell_type, c.source, c.metadata.get("tags")) for c in jupytext.read(path).cells
+        ]
+        for path in paths
+    }
+
+
+def test_the_notebooks_match_their_text_and_all_are_run():
+    found = cells(FOLDER.glob("*.ipynb"))
+    assert found == cells(FOLDER.glob("text/*.py")), "Run ./dev notebooks"
+    tests = "".join(path.read_text("utf-8") for path in Path(__file__).parent.glob("test_*.py"))
+    assert [name for name in found if f'notebook("{name}"' not in tests] == []
+
+
+def test_the_quick_start(notebook):
+    novelty = notebook("1_quick_start")["novelty"].to_numpy()
+    assert novelty[8:].min() > 3 * novelty[:8].max()
+
+
+@pytest.mark.slow
+def test_your_own_data(notebook):
+    names = notebook("2_your_own_data", CROPS=4)
+    assert names["model"].score(names["X"], names["labels"]) > 0.7
+    assert names["answers"]["label"][:2].tolist() == ["closing", "lost card"]
+    assert names["answers"]["novelty"].argmax() == 2
+    assert load("intents.oneshot").encoder_ is not None
+
+
+def test_discovery(notebook):
+    names = notebook("4_discovery")
+    assert set(names["names"].values()) >= {7, 8, 9}
+    assert names["model"].score(names["X_test"], names["y_test"]) > 0.85
+
+
+def test_tables(notebook):
+    names = notebook("5_tables")
+    assert names["language"]["Randerian"] > 0.9 > 0.5 > names["hair"]["red"]
+    assert sorted(names["suspects"]["suggestion"]) == ["Spanish", "black"]
+    assert names["right"][names["sure"] > 0.9].all()
+
+
+@pytest.mark.slow
+def test_numpyro_nuts_and_arviz(notebook):
+    gibbs, nuts = notebook("6_numpyro_nuts_arviz", DRAWS=300)["draws"].values()
+    # At least a hundred effective draws each make this about four standard errors.
+    gap = np.abs(gibbs["mean"].mean(0) - nuts["mean"].mean(0))
+    assert np.all(gap < 0.5 * gibbs["mean"].std(0))
+
+
+@pytest.mark.slow
+def test_the_benchmark_reports_every_measure_and_says_what_it_ran_on(notebook, monkeypatch):
+    results = notebook("7_cpu_against_accelerator", QUICK=True)["results"]
+    kinds = {kernel["workload"].split(",")[0] for kernel in results["kernels"]}
+    assert kinds >= {
+        "Sweep",
+        "Prediction",
+        "Discovery sweep",
+        "Texture features",
+        "Bayes net sweep",
+    }
+    for kernel in results["kernels"]:
+        measures = "compile_seconds", "steady_seconds", "peak_bytes", "bandwidth_share"
+        assert min(kernel[measure] for measure in measures) > 0
+    assert results["kernels"][0]["numpy_seconds"] > 0
+    assert {row["sampler"] for row in results["samplers"]} == {"Gibbs", "NUTS"}
+    text = Path("speeds/tables.txt").read_text("utf-8")
+    assert ("No accelerator was found" in text) == (len(run.present_devices()) == 1)
+    assert pyplot.imread("speeds/speed.png").std() > 0
+
+    # The command, given these results with a stand-in for an accelerator.
+    twice = {
+        part: [row | {"device": name} for row in results[part] for name in ("CPU", "Card")]
+        for part in ("kernels", "samplers")
+    }
+    both = results | twice | {"accelerator": "Card", "bytes_per_second": {"CPU": 1e9, "Card": 1e9}}
+    monkeypatch.setattr(run, "compare", lambda *_: both)
+    assert json.loads(CliRunner().invoke(app, ["benchmark", "--json"]).stdout) == both
+    text = Path("oneshot-benchmark/tables.txt").read_text("utf-8")
+    assert text.startswith("Card against the CPU")
+    assert text.count("x CPU") == 1
