@@ -1,12 +1,16 @@
 """Fits for test_mesh.py, in processes of their own: JAX fixes its devices when it starts."""
 
+import contextlib
+import functools
 import json
+import re
 import sys
 from pathlib import Path
 
 import jax
 import numpy as np
 
+import oneshot_jax
 from benchmarks.scale import planted
 from oneshot_jax import OneShotClassifier, _placement, _sampling, hierarchy
 from oneshot_jax._moments import Moments
@@ -16,8 +20,8 @@ SWEEPS = 4
 X, Y = planted(classes=90, rows=6, features=301, groups=3)
 
 
-def fitted(preset, rows=slice(None), mesh=None):
-    return OneShotClassifier(preset, n_sweeps=SWEEPS).fit(X[rows], Y[rows], mesh=mesh)
+def fitted(preset, mesh=None):
+    return OneShotClassifier(preset, n_sweeps=SWEEPS).fit(X, Y, mesh=mesh)
 
 
 def shares(mesh):
@@ -43,19 +47,17 @@ def four_devices(folder):
     print(json.dumps({name: shares(mesh) for name, mesh in meshes.items()}))
 
 
-def two_processes(folder, port, rank):
-    address, rank = f"127.0.0.1:{port}", int(rank)
-    jax.distributed.initialize(
-        address, 2, rank, cluster_detection_method="deactivate", coordinator_bind_address=address
-    )
-    mesh = jax.sharding.Mesh(jax.devices(), ["features"])
+def launched(folder, *arguments):
+    """Runs the manual's script, with few sweeps, and then a fit that is bad in one process."""
+    manual = (Path(__file__).parents[1] / "docs/scale.md").read_text("utf-8")
+    oneshot_jax.OneShotClassifier = functools.partial(OneShotClassifier, n_sweeps=SWEEPS)
+    sys.argv[1:], names = arguments, {"__name__": "__main__"}
+    with contextlib.chdir(folder):
+        exec(re.search(r"# fit.py(.*?)```", manual, re.DOTALL)[1], names)
     try:
-        OneShotClassifier().fit(X * (np.nan if rank else 1), Y, mesh=mesh)
+        OneShotClassifier().fit(X * (np.nan if names["rank"] else 1), Y, mesh=names["mesh"])
     except ValueError as error:
         print(error)
-    # The second process has no rows of the first ten classes.
-    own = slice(460, None) if rank else slice(460)
-    fitted("default", own, mesh).save(folder / f"model-{rank}")
 
 
 if __name__ == "__main__":

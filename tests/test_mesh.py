@@ -69,12 +69,15 @@ def test_four_devices_agree_with_one_and_each_holds_its_share(start, tmp_path):
 
 @pytest.mark.slow
 def test_two_processes_agree_with_one_and_share_their_errors(start, tmp_path):
+    # The second process has no rows of the first ten classes.
+    for rank, own in enumerate((slice(460), slice(460, None))):
+        np.savez(tmp_path / f"rows-{rank}.npz", features=X[own], labels=Y[own])
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    first, second = map(output_of, [start("two_processes", tmp_path, port, r) for r in (0, 1)])
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    first, second = map(output_of, [start("launched", tmp_path, address, 2, r) for r in (0, 1)])
     assert "Process 1 could not go on" in first
     assert "NaN" in second
-    models = [load(tmp_path / f"model-{rank}") for rank in (0, 1)]
+    models = [load(tmp_path / f"model-{rank}.oneshot") for rank in (0, 1)]
     np.testing.assert_array_equal(*(model.predict_proba(X) for model in models))
     assert_same_model(models[0], fitted("default"))
 

@@ -1,11 +1,15 @@
 """Each notebook runs in a small form, and shows what it says. test_reproduce.py runs the third."""
 
+import importlib.util
 import json
+import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import jupytext
 import numpy as np
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
 from matplotlib import pyplot
 from typer.testing import CliRunner
 
@@ -16,20 +20,32 @@ from oneshot_jax.cli import app
 FOLDER = Path(__file__).parents[1] / "notebooks"
 
 
-def cells(paths):
+def cells(pattern, form):
+    read = {path.stem: jupytext.read(path, fmt=form).cells for path in FOLDER.glob(pattern)}
     return {
-        path.stem: [
-            (c.cell_type, c.source, c.metadata.get("tags")) for c in jupytext.read(path).cells
-        ]
-        for path in paths
+        name: [(cell.cell_type, cell.source, cell.metadata.get("tags")) for cell in found]
+        for name, found in read.items()
     }
 
 
 def test_the_notebooks_match_their_text_and_all_are_run():
-    found = cells(FOLDER.glob("*.ipynb"))
-    assert found == cells(FOLDER.glob("text/*.py")), "Run ./dev notebooks"
+    found = cells("*.ipynb", "ipynb")
+    assert found == cells("text/*.py", "py:percent"), "Run ./dev notebooks"
     tests = "".join(path.read_text("utf-8") for path in Path(__file__).parent.glob("test_*.py"))
     assert [name for name in found if f'notebook("{name}"' not in tests] == []
+
+
+def test_each_set_up_cell_installs_an_upload_where_the_package_is_missing(monkeypatch):
+    colab = Mock(**{"files.upload.return_value": {"my project.zip": b""}})
+    monkeypatch.setitem(sys.modules, "google.colab", colab)
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    for found in cells("*.ipynb", "ipynb").values():
+        (source,) = (source for _, source, tags in found if tags == ["set-up"])
+        names = {"get_ipython": Mock()}
+        exec(TransformerManager().transform_cell(source), names)
+        magic, line = names["get_ipython"]().run_line_magic.call_args.args
+        assert (magic, line.endswith(' @ $SOURCE"')) == ("pip", True)
+        assert names["SOURCE"] == (Path.cwd() / "my project.zip").as_uri()
 
 
 def test_the_quick_start(notebook):
