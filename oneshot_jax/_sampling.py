@@ -23,7 +23,7 @@ _SWEEPS_PER_CHUNK = 10
 _GRID = 2.0**12
 # From this many features, or classes times features, the sweeps cost far more than compiling them.
 _MANY_FEATURES, _MANY_MEANS = 2**14, 2**20
-_FEW_SLOTS = 4
+_MANY_CLASSES, _FEW_SLOTS = 2**12, 4
 # Ward's method gives chains a more probable start than k-means, but holds all pairs of classes.
 _MOST_CLASSES_FOR_WARD = 4000
 
@@ -66,6 +66,13 @@ class Problem(NamedTuple):
 
 def _is_large(moments: Moments) -> bool:
     return moments.mean.shape[1] >= _MANY_FEATURES or moments.mean.size >= _MANY_MEANS
+
+
+def _tree_period(moments: Moments, state: hierarchy.State) -> int:
+    """One chunk in this many moves the tree, which is nine tenths of a sweep in these cases."""
+    if _is_large(moments) and state.groups.alpha.ndim:
+        return 5
+    return 2 if _is_large(moments) and len(moments.size) >= _MANY_CLASSES else 1
 
 
 def _compacted(state: hierarchy.State) -> hierarchy.State:
@@ -111,9 +118,7 @@ def sample_state(
     prior, classes = jax.tree.map(float, prior), len(start)
     init_key, run_key = jax.random.split(jax.random.key(seed))
     state, stats, placement = padded_start(init_key, moments, prior, start, start.max() + 1, mesh)
-    # With an alpha for each group and feature, tree moves are nine tenths of a large sweep.
-    period = 5 if _is_large(moments) and state.groups.alpha.ndim else 1
-    chunk = math.gcd(sweeps, _SWEEPS_PER_CHUNK)
+    period, chunk = _tree_period(moments, state), math.gcd(sweeps, _SWEEPS_PER_CHUNK)
 
     def run(key: jax.Array, moves: bool, state: hierarchy.State) -> Any:
         return placement.call(
