@@ -35,7 +35,10 @@ def effective_rates(kernel: Any, arguments: tuple[Any, ...], draws: int) -> dict
         for site, x in sites.items()
         if not site.endswith("_unit")
     ]
-    sizes = np.concatenate([np.ravel(effective_sample_size(x)) for x in chains])
+    with np.errstate(invalid="ignore"):
+        sizes = np.concatenate([np.ravel(effective_sample_size(x)) for x in chains])
+    # A parameter that never moved has no estimate, and one draw.
+    sizes = np.nan_to_num(sizes, nan=1)
     # The estimate fails, below zero, for draws that alternate; those are the best mixed of all.
     rates = np.where(sizes < 0, sizes.max(), sizes) / seconds
     return {

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
@@ -67,7 +68,7 @@ def as_figure(results: dict[str, Any]) -> Figure:
     kernels, samplers = pd.DataFrame(results["kernels"]), pd.DataFrame(results["samplers"])
     colours = dict(zip(results["bytes_per_second"], _COLOURS, strict=False))
     rows = kernels["workload"].nunique()
-    figure = Figure(figsize=(13, 3.4 + 0.32 * rows), layout="constrained")
+    figure = Figure(figsize=(13, 3.4 + 0.32 * rows), layout=ConstrainedLayoutEngine(w_pad=0.12))
     figure.suptitle(_caption(results), wrap=True)
     upper, lower = figure.subfigures(2, 1, height_ratios=(rows + 2, 6), squeeze=False).flat
 

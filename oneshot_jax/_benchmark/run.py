@@ -7,9 +7,9 @@ from importlib import metadata
 from typing import Any
 
 import jax
+from numpyro.infer import NUTS
 
 from .. import hierarchy
-from .._diagnostics.nuts import hierarchy_nuts
 from .mixing import effective_rates
 from .timing import bandwidth, measured
 from .workloads import PRIOR, planted_stats, planted_tree, workloads
@@ -29,7 +29,7 @@ def compare(devices: dict[str, Any], quick: bool, say: Callable[[str], None]) ->
         say(f"Timing: {workload.name}")
         kernels += measured(workload, devices, bandwidths)
 
-    (classes, features), draws = ((4, 4), 100) if quick else ((10, 64), 500)
+    (classes, features), draws = ((4, 4), 100) if quick else ((24, 384), 500)
     samplers = []
     for name, device in devices.items():
         say(f"Timing: Gibbs and NUTS on the {name}")
@@ -39,7 +39,7 @@ def compare(devices: dict[str, Any], quick: bool, say: Callable[[str], None]) ->
                 {"sampler": sampler, "device": name} | effective_rates(kernel, arguments, draws)
                 for sampler, kernel in (
                     ("Gibbs", hierarchy.GibbsKernel()),
-                    ("NUTS", hierarchy_nuts(0.8)),
+                    ("NUTS", NUTS(hierarchy.numpyro_model)),
                 )
             ]
     return {

@@ -52,7 +52,7 @@ def planted_stats(classes: int, features: int, rows: int = 25) -> hierarchy.Clas
     """The statistics of classes under `planted_tree`, with `rows` rows each."""
     rng, parent = np.random.default_rng(0), planted_tree(classes)
     groups = (parent.max() + 1, features)
-    variance = rng.lognormal(-0.7, 0.3, groups)[parent]
+    variance = rng.lognormal(-0.7, 0.3, groups)[parent] * rng.lognormal(0, 0.5, (classes, features))
     mean = rng.normal(0, 0.5, groups)[parent] + rng.normal(0, 0.5, variance.shape)
     scatter = variance * rng.chisquare(rows - 1, variance.shape)
     return jax.device_put(hierarchy.ClassStats._make([np.full(classes, 1.0 * rows), mean, scatter]))
