@@ -22,6 +22,8 @@ class Sweeps(MCMCKernel):
 
     sample_field = "z"
     default_fields = ("z",)
+    # `arviz.from_numpyro` asks for it. With a tree or a graph to sample, there is no such model.
+    model = None
 
     @abc.abstractmethod
     def _start(self, key: PRNGKeyArray, *args: Any, **kwargs: Any) -> Any: ...

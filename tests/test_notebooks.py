@@ -71,7 +71,7 @@ def test_discovery(notebook):
 def test_tables(notebook):
     names = notebook("5_tables")
     assert names["language"]["Randerian"] > 0.9 > 0.5 > names["hair"]["red"]
-    assert sorted(names["suspects"]["suggestion"]) == ["Spanish", "black"]
+    assert sorted(names["suspects"]["suggestion"]) == ["France", "Spanish", "black"]
     assert names["right"][names["sure"] > 0.9].all()
 
 

@@ -51,11 +51,22 @@ plots.discovery(model, found, images=pile.reshape(-1, 8, 8))
 pyplot.show()
 
 # %% [markdown]
-# We know the true digits, so we can mark the result. A digit that people write in two ways may come
-# out as two classes.
+# We know the true digits, so we can mark the result. New classes that look alike, such as small 8s
+# and 9s, may come out as one. Their typical images would show you that.
 
 # %%
 pd.crosstab(truth, found.labels, rownames=["true digit"], colnames=["put in"])
+
+# %% [markdown]
+# ## Ask for finer classes
+#
+# A higher `granularity` makes a new class cheaper. Too many are less trouble than too few, since
+# classes that are given one name merge.
+
+# %%
+found = model.discover(pile, granularity=2)
+plots.discovery(model, found, images=pile.reshape(-1, 8, 8))
+pyplot.show()
 
 # %% [markdown]
 # ## Name them, and add them

@@ -81,7 +81,8 @@ pyplot.show()
 # %% [markdown]
 # ## Wrong cells
 #
-# Spoil two cells. No rules are needed to find them, and no clean copy of the table.
+# Spoil two cells. No rules are needed to find them, and no clean copy of the table. A Chilean who
+# speaks French could be wrong in either cell, so both are listed.
 
 # %%
 dirty = people.copy()
