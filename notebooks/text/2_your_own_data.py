@@ -37,7 +37,8 @@ MESSAGES = ""  # @param {type: "string"}
 CROPS = 12
 
 # %% [markdown]
-# Without a folder, crops from parts of scikit-learn's two sample photographs stand in.
+# Without a folder, crops from parts of scikit-learn's two sample photographs stand in. They
+# overlap, so they are far easier than real photographs.
 
 # %%
 import numpy as np

@@ -52,7 +52,7 @@ pyplot.show()
 
 # %% [markdown]
 # We know the true digits, so we can mark the result. New classes that look alike, such as small 8s
-# and 9s, may come out as one. Their typical images would show you that.
+# and 9s, may come out as one.
 
 # %%
 pd.crosstab(truth, found.labels, rownames=["true digit"], colnames=["put in"])

@@ -89,7 +89,7 @@ pyplot.show()
 # %% [markdown]
 # ## Have they converged?
 #
-# R-hat should be near one. `ess_bulk` is how many independent draws each chain is worth.
+# R-hat should be near one. `ess_bulk` is how many independent draws the chains are worth.
 
 # %%
 posteriors = {
