@@ -76,6 +76,8 @@ def test_tables(notebook):
 
 
 @pytest.mark.slow
+# ArviZ 0.23 draws its traces through a call that matplotlib has deprecated.
+@pytest.mark.filterwarnings("ignore:Passing a dict or None as alias_mapping")
 def test_numpyro_nuts_and_arviz(notebook):
     gibbs, nuts = notebook("6_numpyro_nuts_arviz", DRAWS=300)["draws"].values()
     # At least a hundred effective draws each make this about four standard errors.
