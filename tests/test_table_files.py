@@ -73,6 +73,31 @@ def test_a_word_among_numbers_is_pointed_out(tmp_path, capsys):
     assert values(path, gap=["#DIV/0!"])["b"][0] == 1.5
 
 
+@pytest.mark.parametrize(
+    ("cells", "unit"),
+    [
+        (["$1,234.50", "-$3", "$ 7"], "$"),
+        (["12,5\xa0€", "3 €"], "€"),
+        (["5%", "12.5%"], "%"),
+        (["70 kg", "81.5kg"], "kg"),
+        (["1st", "2nd"], None),
+        (["A1", "A2"], None),
+        (["2020-01-05", "2021-03-04"], None),
+    ],
+)
+def test_numbers_with_a_unit_are_pointed_out(tmp_path, capsys, cells, unit):
+    path = written(tmp_path, "a,b\n" + "".join(f'x,"{cell}"\n' for cell in cells))
+    assert all(isinstance(value, str) for value in values(path)["b"])
+    said = capsys.readouterr().err
+    assert f"remove their {unit!r}" in said if unit else not said
+
+
+def test_a_row_of_totals_is_pointed_out_and_kept(tmp_path):
+    with pytest.warns(UserWarning, match="row 5 begins with 'Total:'"):
+        assert values(written(tmp_path, "a,b,c\nx,y,1\nx,z,2\n\n,Total:,3\n"))["c"] == [1, 2, 3]
+    assert values(written(tmp_path, "eclipse,n\ntotal,1\npartial,2\ntotal,3\n"))["n"] == [1, 2, 3]
+
+
 @given(st.lists(st.sampled_from(["±2", "$%#", "é", "€5", "charset=windows-1252"]), min_size=1))
 def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, cells):
     path = written(tmp_path_factory.mktemp("utf8"), "a,b\n" + "".join(f"{c},x\n" for c in cells))

@@ -42,12 +42,8 @@ def read_typed(path: Path, reading: Reading, discrete: list[str]) -> TypedTable:
     for name, column in cells.items():
         typed = _cells.without_gaps(column, gaps)
         numbers = _cells.as_numbers(typed, mark)
-        if name not in kept_as_text and 0 < np.isnan(numbers).sum() <= len(numbers) / 5:
-            row = typed.index[np.isnan(numbers).argmax()]
-            note(
-                f"{name} is read as text, since row {row} has {str(typed[row])[:40]!r}. If that "
-                "means an empty cell, name it with --gap."
-            )
+        if name not in kept_as_text:
+            _note_near_numbers(typed, np.isnan(numbers))
         is_text = name in kept_as_text or np.isnan(numbers).any() or _are_codes(typed, numbers)
         keys = [_cells.folded(cell) for cell in typed] if is_text else numbers.tolist()
         values[name] = pd.Series(keys, typed.index, object).reindex(cells.index)
@@ -55,6 +51,18 @@ def read_typed(path: Path, reading: Reading, discrete: list[str]) -> TypedTable:
             keys, (c.strip() if isinstance(c, str) else c for c in typed)
         )
     return TypedTable(sheet, mark, pd.DataFrame(values, cells.index), spelling)
+
+
+def _note_near_numbers(typed: pd.Series, is_text: np.ndarray) -> None:
+    """Says why a column that a person would call numeric is not."""
+    if 0 < is_text.sum() <= len(typed) / 5:
+        row = typed.index[is_text.argmax()]
+        note(
+            f"{typed.name} is read as text, since row {row} has {str(typed[row])[:40]!r}. If that "
+            "means an empty cell, name it with --gap."
+        )
+    elif is_text.any() and (unit := _cells.shared_unit(typed)):
+        note(f"{typed.name} is read as text. To have it read as numbers, remove their {unit!r}.")
 
 
 def _are_codes(typed: pd.Series, numbers: np.ndarray) -> bool:

@@ -20,6 +20,7 @@ _GROUPED = {
     for mark, other in (".,", ",.")
 }
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
+_AMOUNT = re.compile(r"[-+]?([$€£¥₹]?) ?[-+]?\d(?:[\d.,' ]*\d)? ?([^\d\s]{0,6})")
 _GUARD = re.compile(r"^'(?=\s*[-=+@])")
 
 
@@ -77,6 +78,16 @@ def as_number(cell: Any, mark: str) -> float:
 
 def as_numbers(cells: pd.Series, mark: str) -> np.ndarray:
     return np.array([as_number(cell, mark) for cell in cells], float)
+
+
+def shared_unit(cells: Iterable[Any]) -> str:
+    """The currency or unit, if every cell is a number with the same one."""
+    units = set()
+    for cell in cells:
+        if not (amount := _AMOUNT.fullmatch(" ".join(str(cell).split()))):
+            return ""
+        units.add(amount[1] + amount[2])
+    return units.pop() if len(units) == 1 else ""
 
 
 def decimal_mark(cells: pd.DataFrame, gaps: Collection[str]) -> str:

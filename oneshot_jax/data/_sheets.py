@@ -23,6 +23,7 @@ MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 10**9, 2_000_000, 50_000, 50_0
 # In order, after any byte-order mark. Statistical guesses take some UTF-8 for Windows-1252.
 _ENCODINGS = ["utf-8", "windows-1252"]
 _SAMPLE_CHARACTERS = 20_000
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class Layout(NamedTuple):
@@ -223,7 +224,18 @@ def _tabulated(
         name for name, count in collections.Counter(map(folded, names)).items() if count > 1
     ]:
         raise ValueError(f"{path} has more than one column named {twice[0]!r}.")
+    _warn_of_totals(path, max(kept), grid)
     return Sheet(path, list(grid[0]), pd.DataFrame(grid[1:], list(kept)[1:], names, object))
+
+
+def _warn_of_totals(path: Path, last_row: int, grid: np.ndarray) -> None:
+    *above, last = next(column for column in grid.T if not is_blank(column[-1]))
+    if folded(last).rstrip(":") in _TOTALS and folded(last) not in map(folded, above):
+        warnings.warn(
+            f"{path}: row {last_row} begins with {last!r}, and is read as data. If it holds "
+            "totals, delete it.",
+            stacklevel=2,
+        )
 
 
 def _check_header(
