@@ -31,7 +31,16 @@ _HOMES = {
     "diagnose": "diagnostics",
     "load": "_workflows",
 }
-_MODULES = ("bayesnet", "data", "diagnostics", "experiments", "features", "hierarchy", "plots")
+_MODULES = (
+    "bayesnet",
+    "data",
+    "diagnostics",
+    "experiments",
+    "features",
+    "hierarchy",
+    "metric",
+    "plots",
+)
 
 
 def __getattr__(name: str) -> Any:

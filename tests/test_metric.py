@@ -3,6 +3,7 @@
 import jax
 import numpy as np
 import pytest
+from oneshot_jax.metric._scores import CLASS, GROUP, POOLED, UNUSED
 from scipy.special import expit, logsumexp, softmax
 from scipy.stats import multivariate_normal, ortho_group
 
@@ -10,7 +11,6 @@ from oneshot_jax import OneShotClassifier
 from oneshot_jax import metric as scores
 from oneshot_jax.classifier._fitting import calibration
 from oneshot_jax.classifier._fitting import metric as fitting
-from oneshot_jax.metric._scores import CLASS, GROUP, POOLED, UNUSED
 
 FEATURES, RANK = 6, 2
 LEVEL, SIZE = np.array([GROUP, GROUP, CLASS, CLASS, UNUSED, POOLED]), np.array([3.0, 1, 1, 1, 0, 0])

@@ -33,7 +33,7 @@ def row_chunks(x: np.ndarray, most: int = 4096) -> Iterator[slice]:
 
 def row_tile(rows: int) -> int:
     """How many rows a prediction kernel takes at once."""
-    return 8 if rows <= 8 else 128
+    return 1 if rows == 1 else 8 if rows <= 8 else 128
 
 
 def tiles(rows: Any, tile: int) -> Iterator[Any]:

@@ -12,10 +12,11 @@ from ._discovery import Partition, TemperedModel, as_observations, sweep
 from ._draws import chosen_features, classifier_draws
 from ._estimator import classifier_record, restored_classifier
 from ._fitted import FittedClassifier
-from ._fitting import FEW_FEATURES, default_constants
+from ._fitting import FEW_FEATURES, default_constants, unlimited_extent
 from ._labels import as_labels, check_known
 from ._metric_predictor import MetricPredictor
 from ._moments import Moments
+from ._params import padded_params
 from ._prototypes import INFERRED, Prototypes
 from ._stream import Stream
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from .._core import row_chunks
+from .._core import row_chunks, row_tile, tiles
+from ..metric import answers
 from ._fitted import FittedClassifier
 from ._labels import labels_at
 
@@ -17,15 +18,15 @@ Summary: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 def map_scores(fitted: FittedClassifier, x: np.ndarray, summary: Summary) -> np.ndarray:
     """The summaries of all rows in one array. No other array has a row for each of them."""
-    predictor, size = fitted.predictor, fitted.prototypes.moments.size
-    score, starts = predictor.scorer(fitted.prototypes), fitted.prototypes.classes()[1]
-    output = np.empty(0)
+    classes, output = len(fitted.classes), np.empty(0)
     for chunk in row_chunks(x, most=1024):
-        scores = np.where(size > 0, score(predictor.embed(x[chunk])).astype(float), -np.inf)
-        unseen = predictor.novelty(scores[:, size > 0], size[size > 0])
+        rows = fitted.predictor.scaling.apply(x[chunk])
+        found = [answers(fitted.params, tile) for tile in tiles(rows, row_tile(len(x)))]
+        scores, unseen = (np.concatenate(part)[: len(rows)] for part in zip(*found, strict=True))
+        scores, unseen = scores[:, :classes].astype(float), unseen.astype(float)
         if not np.isfinite(scores.max(1)).all() or np.isnan(unseen).any():
             raise ValueError("The model gives no numbers for these rows. Its file may be damaged.")
-        result = summary(np.logaddexp.reduceat(scores, starts, axis=1), unseen)
+        result = summary(scores, unseen)
         if chunk.start == 0:
             output = np.empty((len(x), *result.shape[1:]), result.dtype)
         output[chunk] = result

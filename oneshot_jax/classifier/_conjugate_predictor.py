@@ -1,14 +1,15 @@
 """The paper's predictor: a diagonal Student-t, or its plug-in Gaussian, for each class."""
 
+import dataclasses
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from scipy.special import logsumexp
+from jax.nn import logsumexp
 
-from .._core import in_tiles, row_tile
+from .._core import in_tiles, pad
 from ..hierarchy import (
     ClassStats,
     Inheritance,
@@ -24,6 +25,24 @@ from ._prototypes import INFERRED, Prototypes
 from ._scaling import Scaling
 
 _CLASS_TILE = 16
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class ConjugateHead:
+    """The paper's `metric.Head`."""
+
+    frozen: Inheritance
+    stats: ClassStats
+    parent: jax.Array | np.ndarray
+    plug_in: bool = dataclasses.field(metadata={"static": True})
+
+    def scores(self, x: jax.Array, odds: bool = True) -> jax.Array:
+        density = log_density_of_classes(self.frozen, self.stats, self.parent, x, self.plug_in)
+        return density - log_density_of_new_class(self.frozen, x)[:, None] if odds else density
+
+    def novelty(self, x: jax.Array, scores: jax.Array, count: jax.Array) -> jax.Array:
+        return jnp.log(count) - logsumexp(scores, 1)
 
 
 class ConjugatePredictor(NamedTuple):
@@ -43,6 +62,10 @@ class ConjugatePredictor(NamedTuple):
         frozen = freeze(state, prior.variance_floor, int(parent.max()) + 1)
         return cls(scaling, jax.device_get(frozen), np.array(plug_in), parent)
 
+    @property
+    def least_room(self) -> int:
+        return _CLASS_TILE
+
     def embed(self, x: np.ndarray) -> np.ndarray:
         return self.scaling.apply(x)
 
@@ -57,30 +80,11 @@ class ConjugatePredictor(NamedTuple):
             )
         return parent
 
-    def scorer(
-        self, prototypes: Prototypes, odds: bool = True
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """From embedded rows to each one's log density, or its `odds` against an unseen class."""
-        frozen, classes = (
-            jax.device_put(self.frozen),
-            (prototype_stats(prototypes), self.place(prototypes)),
-        )
-
-        def score(rows: np.ndarray) -> np.ndarray:
-            def kernel(tile: tuple[ClassStats, np.ndarray]) -> jax.Array:
-                return log_density_of_classes(frozen, *tile, rows, bool(self.plug_in))
-
-            density = in_tiles(kernel, classes, _CLASS_TILE, axis=1)
-            if not odds:
-                return density
-            unseen = np.asarray(log_density_of_new_class(frozen, rows), float)
-            return density - unseen[:, None]
-
-        return lambda rows: in_tiles(score, rows, row_tile(len(rows)))
-
-    def novelty(self, scores: np.ndarray, size: np.ndarray) -> np.ndarray:
-        """The log Bayes factor for an unseen class, from scores of prototypes with `size` rows."""
-        return np.log(len(size)) - logsumexp(scores, 1)
+    def head(self, prototypes: Prototypes, room: int) -> ConjugateHead:
+        """The prototypes, and then empty ones to make `room`."""
+        stats = ClassStats._make(pad(value, room) for value in prototype_stats(prototypes))
+        parent = pad(self.place(prototypes), room)
+        return ConjugateHead(self.frozen, stats, parent, bool(self.plug_in))
 
     def mean_and_variance(self, prototype: Prototypes) -> tuple[np.ndarray, np.ndarray]:
         """One prototype's mean and variances, in the features' units."""

@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core import SWAP_LOCK, Arrays, edit_lock, locked
 from ..hierarchy import Prior, State
+from ..metric import Params
 from ._answers import explanations, map_scores
 from ._arguments import (
     Batches,
@@ -36,6 +37,7 @@ from ._file import read_classifier, save_classifier
 from ._fitted import FittedClassifier
 from ._fitting import fit_classifier
 from ._labels import labels_at
+from ._params import public_params
 from ._placement import checked_mesh
 from ._processes import ProcessGroup
 from ._self_training import self_trained
@@ -83,6 +85,9 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         How many rows each class has.
     super_categories_
         ``{label: group}``. Groups that were not given a name are numbered from zero.
+    calibrated_
+        Whether the probabilities were calibrated. Too few rows prevent it, as does any `predictive`
+        but the metric. They are then too sure.
     state_
         The last `hierarchy.State`, for the classes that `fit` saw, on centred and scaled features.
     encoder_
@@ -131,7 +136,8 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X
-            Rows by features. Their scale and origin do not matter.
+            Rows by features. Their scale and origin do not matter, and with the default preset
+            each column may have its own unit.
         y
             A label for each row: text or whole numbers.
         super_categories
@@ -199,6 +205,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             if classes is not None:
                 fitted = fitted.with_classes(checked_classes(classes, labels))
             if not is_new:
+                fitted.point_out_absurd_cells(x)
                 fitted = fitted.with_rows(x, labels).with_groups(checked_tree(super_categories))
             if fitted.is_outgrown:
                 warnings.warn(
@@ -313,6 +320,11 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         x = check_array(widened(X), estimator=self, input_name="X")
         return discover_unsupervised(x, None if predictive == "metric" else prior, options)
 
+    def to_jax(self) -> Params:
+        """The model as it is now, as a pytree for the pure functions of `oneshot_jax.metric`."""
+        fitted, odds = classifier_record(self), novelty_prior_odds(self.novelty_prior)
+        return public_params(fitted.predictor, fitted.prototypes, odds)
+
     def to_arviz(
         self,
         chains: int = 4,
@@ -365,6 +377,10 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     @property
     def super_categories_(self) -> dict[Any, Hashable]:
         return classifier_record(self).super_categories()
+
+    @property
+    def calibrated_(self) -> bool:
+        return classifier_record(self).is_calibrated
 
     @property
     def state_(self) -> State:

@@ -10,10 +10,18 @@ from .._core import Arrays, write_archive
 from ..features import ImageEncoder, TextEncoder, TextureEncoder, saved_identity, with_identity
 from ..hierarchy import Exponential, Gamma, Prior
 from ._file_checks import check_contents, checked_fitted_prior
-from ._file_keys import CONJUGATE_KEYS, METRIC_KEYS, PROTOTYPE_KEYS, STATE_KEYS, TRAINING_KEYS
+from ._file_keys import (
+    CONJUGATE_KEYS,
+    METRIC_KEYS,
+    PROTOTYPE_KEYS,
+    STATE_KEYS,
+    TRAINING_KEYS,
+    UNPACKED_AXES,
+)
 from ._fitted import FittedClassifier
-from ._fitting import usual_split_gain
 from ._metric_predictor import MetricPredictor
+from ._migrations import migrated
+from ._packed_axes import unpacked
 
 _PREDICTOR_KEYS = {"metric": METRIC_KEYS, "conjugate": CONJUGATE_KEYS}
 _ENCODERS = {kind.__name__: kind for kind in (ImageEncoder, TextEncoder, TextureEncoder)}
@@ -71,6 +79,7 @@ def save_classifier(
     arrays |= PROTOTYPE_KEYS.arrays(fitted.prototypes)
     arrays |= STATE_KEYS.arrays(fitted.state)
     arrays |= TRAINING_KEYS.arrays(fitted.training)
+    arrays.pop(UNPACKED_AXES, None)
     write_archive(path, header, arrays)
 
 
@@ -78,8 +87,11 @@ def read_classifier(
     header: dict[str, Any], arrays: Arrays
 ) -> tuple[FittedClassifier, dict[str, Any], Any]:
     """The record, the settings and the encoder, from a file of any version."""
-    header, arrays = _migrated(header, arrays)
+    header, arrays = migrated(header, arrays)
     check_contents(header, arrays)
+    if header["predictor"] == "metric":
+        axes = unpacked(arrays["predictor.metric.axes"], arrays["predictor.metric.level"])
+        arrays = arrays | {UNPACKED_AXES: axes}
     names, encoder = header["feature_names"], header["encoder"]
     fitted = FittedClassifier(
         _PREDICTOR_KEYS[header["predictor"]].record(arrays),
@@ -95,11 +107,3 @@ def read_classifier(
         built = _ENCODERS[encoder["kind"]](**encoder["settings"])
         encoder = with_identity(built, encoder.get("identity"))
     return fitted, settings, encoder
-
-
-def _migrated(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
-    """The contents of a file of any version, as the latest would have them."""
-    if header["version"] == 1:
-        gain = np.array(usual_split_gain(arrays["ledger.moments.mean"].shape[1]))
-        header, arrays = header | {"encoder": None}, arrays | {"predictor.split_gain": gain}
-    return header, arrays

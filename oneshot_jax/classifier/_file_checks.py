@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core import Arrays, Spec, check_arrays, is_list_of, require
 from ..hierarchy import Exponential, Gamma, Prior
+from ..metric import UNUSED
 from ._arguments import checked_model
 
 _TINY = math.ulp(0)
@@ -48,7 +49,11 @@ _SPECS = {
         f"state.hyper.{name}": _draw("") for name in ("nu", "tau0", "a0", "alpha0", "concentration")
     },
     "predictor.scaling.origin": Spec("features"),
-    "predictor.scaling.unit": Spec("", low=_TINY),
+    "predictor.bounds.low": Spec("features"),
+    "predictor.bounds.high": Spec("features"),
+    "predictor.bounds.margin": Spec("features", low=0, high=math.inf),
+    "predictor.bounds.is_spoilt": Spec("features", "b"),
+    "predictor.scaling.unit": Spec("features |", low=_TINY),
     "predictor.parent": _index("classes", "names"),
     "predictor.plug_in": Spec("", "b"),
     "predictor.frozen.groups.mean": _location("groups+1 features"),
@@ -64,7 +69,12 @@ _SPECS = {
     "predictor.metric.level": Spec("components", "i", -1, 2),
     "predictor.metric.size": Spec("components", low=0),
     "predictor.metric.mean_sum": _location("components embedded"),
-    "predictor.metric.axes": _location("components rank embedded"),
+    "predictor.metric.axes": Spec("used rank embedded", "fi", -127, 127),
+    "predictor.metric.narrow": Spec("", low=0, high=1),
+    "predictor.extent.weight": _location("embedded"),
+    "predictor.extent.axes": _location("extent embedded"),
+    "predictor.extent.slope": Spec("", low=0, high=_FAR),
+    "predictor.extent.offset": _location(""),
     "predictor.metric.within": Spec("components rank+1", low=_ZERO),
     "predictor.metric.total": Spec("components rank+1", low=_ZERO),
     "predictor.metric.signal": Spec("", low=_ZERO),
@@ -114,8 +124,9 @@ def check_contents(header: dict[str, Any], arrays: Arrays) -> None:
     require(np.all(label[:-1] <= label[1:]), "its labels are out of order")
     require(arrays["ledger.moments.size"].any(), "it has no examples")
     if "predictor.metric.level" in arrays:
-        components = len(arrays["predictor.metric.level"])
-        require(arrays["predictor.parent"].max() < components - 1, "a group has no component")
+        level, axes = arrays["predictor.metric.level"], arrays["predictor.metric.axes"]
+        require(arrays["predictor.parent"].max() < len(level) - 1, "a group has no component")
+        require(0 < np.sum(level != UNUSED) == len(axes), "a component has no axes")
 
 
 def checked_fitted_prior(prior: Any) -> Prior:

@@ -7,6 +7,9 @@ from ._fitted import TrainingSet
 from ._metric_predictor import MetricPredictor
 from ._prototypes import Prototypes
 
+# This one is made when the file is read, and is not in it.
+UNPACKED_AXES = "unpacked axes"
+
 PROTOTYPE_KEYS = ArrayMap(
     Prototypes,
     {
@@ -64,6 +67,14 @@ CONJUGATE_KEYS = ArrayMap(
 METRIC_KEYS = ArrayMap(
     MetricPredictor,
     {
+        "predictor.bounds.low": "bounds.low",
+        "predictor.bounds.high": "bounds.high",
+        "predictor.bounds.margin": "bounds.margin",
+        "predictor.bounds.is_spoilt": "bounds.is_spoilt",
+        "predictor.extent.weight": "extent.weight",
+        "predictor.extent.axes": "extent.axes",
+        "predictor.extent.slope": "extent.slope",
+        "predictor.extent.offset": "extent.offset",
         "predictor.scaling.origin": "scaling.origin",
         "predictor.scaling.unit": "scaling.unit",
         "predictor.embedding.origin": "embedding.origin",
@@ -72,7 +83,10 @@ METRIC_KEYS = ArrayMap(
         "predictor.metric.level": "metric.level",
         "predictor.metric.size": "metric.size",
         "predictor.metric.mean_sum": "metric.mean_sum",
-        "predictor.metric.axes": "metric.axes",
+        "predictor.metric.axes": "packed_axes",
+        UNPACKED_AXES: "metric.axes",
+        "predictor.metric.narrow": "metric.narrow",
+        "predictor.constants.alpha": "constants.alpha",
         "predictor.metric.within": "metric.within",
         "predictor.metric.total": "metric.total",
         "predictor.metric.signal": "metric.signal",

@@ -1,19 +1,19 @@
 """The record of a fitted classifier, which the estimator holds and everything else reads."""
 
 import dataclasses
+import functools
 from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .. import hierarchy
-from ._conjugate_predictor import ConjugatePredictor
+from ..metric import Params
 from ._labels import unused_numbers
 from ._metric_predictor import MetricPredictor
 from ._moments import Moments
+from ._params import Predictor, padded_params
 from ._prototypes import INFERRED, Prototypes
-
-Predictor: TypeAlias = MetricPredictor | ConjugatePredictor
 
 
 class TrainingSet(NamedTuple):
@@ -35,6 +35,18 @@ class FittedClassifier:
     state: hierarchy.State
     training: TrainingSet
     feature_names: np.ndarray | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    @functools.cached_property
+    def params(self) -> Params:
+        """It is made for the first prediction, and stays on the device."""
+        return padded_params(self.predictor, self.prototypes)
+
+    @property
+    def is_calibrated(self) -> bool:
+        return isinstance(self.predictor, MetricPredictor) and not self.predictor.uncalibrated
 
     @property
     def features(self) -> int:
@@ -67,6 +79,10 @@ class FittedClassifier:
                 is_new = placed[row] > self.predictor.parent.max()
                 groups[label] = next(unused) if is_new else names[placed[row]]
         return groups
+
+    def point_out_absurd_cells(self, x: np.ndarray) -> None:
+        if isinstance(self.predictor, MetricPredictor):
+            self.predictor.bounds.point_out(x, self.feature_names)
 
     def with_prototypes(self, prototypes: Prototypes) -> Self:
         return dataclasses.replace(self, prototypes=prototypes)

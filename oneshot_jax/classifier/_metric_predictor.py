@@ -1,38 +1,49 @@
 """The default predictor: a calibrated metric on top of the sampled tree."""
 
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import numpy as np
-from scipy.special import logsumexp
 
-from .._core import in_tiles, row_tile, tiles
+from .._core import in_tiles, tiles
 from ..metric import (
     Classes,
     Constants,
     Embedding,
+    Extent,
     Metric,
-    class_coefficients,
+    MetricHead,
     class_weights,
-    log_odds,
-    novelty_log_odds,
-    row_features,
-    within_variances,
+    components,
+    embedded,
+    predictives,
 )
+from ._bounds import Bounds
 from ._prototypes import INFERRED, Prototypes
 from ._scaling import Scaling
 
 _CLASS_TILE = 64
+# With one shape for all batches, a row is forgotten with the rounding with which it was learned.
+_ROW_TILE = 128
+
+
+def embed_rows(embedding: Embedding, x: np.ndarray) -> np.ndarray:
+    """Scaled rows, embedded on the device."""
+    kernel = functools.partial(embedded, jax.device_put(embedding))
+    return in_tiles(kernel, x, _ROW_TILE).astype(float)
 
 
 class MetricPredictor(NamedTuple):
-    """Scores classes from their counts and embedded means."""
+    """Scores classes from their counts, embedded means and scatters."""
 
+    bounds: Bounds
     scaling: Scaling
     embedding: Embedding
+    extent: Extent
     metric: Metric
+    packed_axes: np.ndarray
+    """What a file keeps of the metric's axes, and what they were made from."""
     constants: Constants
     parent: np.ndarray
     """The super-category of each class that `fit` saw."""
@@ -49,8 +60,13 @@ class MetricPredictor(NamedTuple):
     split_gain: np.ndarray
     """What a row gains, in log likelihood, when a base class is cut in two."""
 
+    @property
+    def least_room(self) -> int:
+        return _CLASS_TILE
+
     def embed(self, x: np.ndarray) -> np.ndarray:
-        return self.embedding(self.scaling.apply(x))
+        """Rows as the prototypes learn them."""
+        return embed_rows(self.embedding, self.scaling.apply(self.bounds.mended(x)))
 
     def place(self, prototypes: Prototypes) -> np.ndarray:
         """Each prototype's super-category; one past the last stands for a new one."""
@@ -61,29 +77,25 @@ class MetricPredictor(NamedTuple):
             parent[unplaced] = np.minimum(weights.argmax(1), self.parent.max() + 1)
         return parent
 
-    def scorer(
-        self, prototypes: Prototypes, odds: bool = True
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        """From embedded rows to each one's log density, or its `odds` against an unseen class."""
-        frozen = jax.device_put((self.metric, self.constants))
-        blocks = [class_coefficients(*frozen, tile) for tile in self._class_tiles(prototypes)]
+    def head(self, prototypes: Prototypes, room: int) -> MetricHead:
+        """The prototypes' predictives, and then others that mean nothing, to make `room`."""
+        frozen, blocks = jax.device_put((self.metric, self.constants)), []
+        for tile in self._class_tiles(prototypes):
+            parts, block = predictives(*frozen, tile)
+            blocks.append(block)
 
-        def score(rows: np.ndarray) -> np.ndarray:
-            features = row_features(*frozen, rows, odds)
-            scores = np.hstack([log_odds(features, block) for block in blocks])
-            return scores[:, : len(prototypes.label)]
+        def joined(*values: jax.Array) -> np.ndarray:
+            whole = np.concatenate(values)
+            return np.resize(whole, (room, *whole.shape[1:]))
 
-        return lambda rows: in_tiles(score, rows, row_tile(len(rows)))
-
-    def novelty(self, scores: np.ndarray, size: np.ndarray) -> np.ndarray:
-        """The log Bayes factor for an unseen class, from scores of prototypes with `size` rows."""
-        known = logsumexp(scores + self.constants.novelty_few_offset / size, 1) - np.log(len(size))
-        return np.asarray(novelty_log_odds(self.constants, known))
+        classes = jax.tree.map(joined, *blocks)
+        return MetricHead(self.embedding, self.extent, self.constants, parts, classes)
 
     def mean_and_variance(self, prototype: Prototypes) -> tuple[np.ndarray, np.ndarray]:
         """One prototype's mean and variances, mapped back to the features by least squares."""
-        back = np.linalg.pinv(self.embedding.transform) * self.length * self.scaling.unit
-        within = np.asarray(within_variances(self.metric, self.constants))
+        back = np.linalg.pinv(self.embedding.transform.astype(float)) * self.length
+        back *= self.scaling.unit
+        within = np.asarray(components(self.metric, self.constants).within)
         _, (weights,) = self._weights(prototype)
         variance = weights @ within[:, -1] * (back**2).sum(0)
         for weight, axes, along in zip(weights, np.asarray(self.metric.axes), within, strict=True):
@@ -103,11 +115,13 @@ class MetricPredictor(NamedTuple):
         )
         group[group > self.parent.max()] = len(self.metric.level) - 1
         own = np.where(is_base, self.own[prototypes.source], -1)
-        size, mean, _ = prototypes.moments
+        size, mean, scatter = prototypes.moments
+        scatter = np.maximum(scatter.sum(1), 0)
         if self.uncalibrated:
             # Uncalibrated densities favour some class sizes over others. Nearest means do not.
-            size, lengths = np.ones(len(size)), np.linalg.norm(mean, axis=1, keepdims=True)
+            size, scatter = np.ones(len(size)), np.zeros(len(size))
+            lengths = np.linalg.norm(mean, axis=1, keepdims=True)
             if self.on_sphere:
                 mean = mean * self.embedding.radius / np.maximum(lengths, 1e-12)
-        padded = tiles((size, mean, group, own, 1.0 * ~is_base), _CLASS_TILE)
+        padded = tiles((size, mean, scatter, group, own, 1.0 * ~is_base), _CLASS_TILE)
         return [Classes(np.maximum(size, 1.0), *rest) for size, *rest in padded]

@@ -1,11 +1,10 @@
-"""Centring, and scaling by one number, as in the paper's section 6."""
+"""Centring and scaling. The paper's section 6 has one unit for all columns."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-# Rows further out than this many standard deviations would overflow float32 when squared.
-_FARTHEST = 1e9
+from ..metric import FARTHEST
 
 
 class Scaling(NamedTuple):
@@ -13,6 +12,7 @@ class Scaling(NamedTuple):
 
     origin: np.ndarray
     unit: np.ndarray
+    """One number, or one for each column."""
 
     def apply(self, x: np.ndarray) -> np.ndarray:
-        return np.clip((x - self.origin) / self.unit, -_FARTHEST, _FARTHEST)
+        return np.clip((x - self.origin) / self.unit, -FARTHEST, FARTHEST)

@@ -71,8 +71,8 @@ class Stream:
             sizes[self.processes.rank],
             sizes[: self.processes.rank].sum(0),
         )
-        self._low = np.min([survey.low for survey in surveys], 0)
-        self._high = np.max([survey.high for survey in surveys], 0)
+        lows, highs = zip(*((survey.low, survey.high) for survey in surveys), strict=True)
+        self.extremes = np.stack([np.min(lows, 0), np.max(highs, 0)])
 
     @classmethod
     def of(cls, x: np.ndarray) -> "Stream":
@@ -84,12 +84,18 @@ class Stream:
         parts = self._pass(lambda chunks: Moments.of_chunks(transform, chunks, len(self.size)))
         return functools.reduce(Moments.plus, parts)
 
-    def standardised(self) -> tuple[Scaling, Moments]:
-        """The scaling to mean zero and a mean variance of one, and the moments under it."""
+    def standardised(
+        self, mend: Transform = np.asarray, units: np.ndarray | float = 1.0
+    ) -> tuple[Scaling, Moments]:
+        """The scaling to mean zero and a mean variance of one, and the mended rows' moments.
+
+        The columns' scales are in proportion to their `units`.
+        """
+        low, high = mend(self.extremes)
         # Dividing by the range first keeps the squares from overflowing or vanishing.
-        widest = np.array(np.max(self._high - self._low) or 1.0)
-        rough = Scaling(self._low / 2 + self._high / 2, widest)
-        size, mean, scatter = self.moments(rough.apply)
+        widest = np.array((np.max((high - low) / units) or 1.0) * units)
+        rough = Scaling(low / 2 + high / 2, widest)
+        size, mean, scatter = self.moments(lambda x: rough.apply(mend(x)))
         centre = (size[:, None] * mean).sum(0) / size.sum()
         squares = scatter + size[:, None] * (mean - centre) ** 2
         spread = np.sqrt(squares.mean(1).sum() / size.sum()) or 1.0

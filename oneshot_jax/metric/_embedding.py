@@ -1,8 +1,12 @@
 """The space in which the metric works: mildly whitened, and normalised."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
+from jaxtyping import Array, Float
+
+from .._core import matmul
 
 
 class Embedding(NamedTuple):
@@ -13,9 +17,15 @@ class Embedding(NamedTuple):
     epsilon: np.ndarray
     radius: np.ndarray
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self.normalised((x - self.origin) @ self.transform)
+    def whitened(self, x: Array) -> Array:
+        return matmul(x - self.origin.reshape(1, -1), self.transform)
 
-    def normalised(self, whitened: np.ndarray) -> np.ndarray:
-        lengths = np.einsum("nd,nd->n", whitened, whitened)[:, None]
-        return whitened * (self.radius / np.sqrt(lengths + self.epsilon))
+    def normalised(self, whitened: Any) -> Any:
+        """It takes the host's arrays as well as a device's."""
+        lengths = (whitened * whitened).sum(1, keepdims=True)
+        return whitened * (self.radius * (lengths + self.epsilon) ** -0.5)
+
+
+@jax.jit
+def embedded(embedding: Embedding, x: Float[Array, "rows _"]) -> Float[Array, "rows _"]:
+    return embedding.normalised(embedding.whitened(x))

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy.special import entr, expit, softmax
 
 from ..._core import row_chunks
+from .._answers import map_scores
 from .._fitted import FittedClassifier
 from .._labels import new_labels, unused_numbers
 from .._metric_predictor import MetricPredictor
 from .._moments import Moments
-from .._prototypes import Prototypes
 from .chain import DiscoveryOptions, Schedule, sample
 from .consensus import consensus
 from .result import Discovery, named
@@ -30,7 +30,7 @@ def discover_semi_supervised(
     rows = np.concatenate([predictor.embed(x[rows]).astype(np.float32) for rows in row_chunks(x)])
     schedule: Schedule
     if isinstance(predictor, MetricPredictor):
-        schedule = _fitted_schedule(predictor, known_classes, rows, options.granularity)
+        schedule = _fitted_schedule(predictor, _expected_sizes(fitted, x), options.granularity)
         rows, known = _evened(predictor, rows, known_classes.moments)
     else:
         schedule, known = NestedSchedule.checked(fitted.prior, options), known_classes.moments
@@ -44,13 +44,18 @@ def discover_semi_supervised(
     return named(found, rows, labels, [*groups, *new_groups])
 
 
+def _expected_sizes(fitted: FittedClassifier, x: np.ndarray) -> np.ndarray:
+    """How many of the rows the classifier gives to each known class."""
+
+    def shares(scores: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+        return expit(-unseen)[:, None] * softmax(scores, 1)
+
+    return np.sum([map_scores(fitted, x[rows], shares).sum(0) for rows in row_chunks(x)], 0)
+
+
 def _fitted_schedule(
-    predictor: MetricPredictor, known_classes: Prototypes, rows: np.ndarray, granularity: float
+    predictor: MetricPredictor, sizes: np.ndarray, granularity: float
 ) -> TemperedSchedule:
-    score, sizes = predictor.scorer(known_classes), np.zeros(len(known_classes.label))
-    for chunk in row_chunks(rows, most=1024):
-        scores = score(rows[chunk])
-        sizes += expit(-predictor.novelty(scores, known_classes.moments.size)) @ softmax(scores, 1)
     return TemperedSchedule(
         group_share=float(expit(predictor.constants.group_share)),
         temperature=max(1, float(np.exp(-predictor.constants.scale))),

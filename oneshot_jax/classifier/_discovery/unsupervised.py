@@ -6,7 +6,7 @@ from sklearn.cluster import KMeans
 
 from ...hierarchy import Prior
 from .._clusters import clustered
-from .._fitting import default_constants, reduced, split_gain, unwhitened
+from .._fitting import default_constants, scaled_sample, split_gain, unwhitened
 from .._moments import Moments
 from .._stream import Stream
 from .chain import DiscoveryOptions, Schedule, sample
@@ -24,14 +24,13 @@ def discover_unsupervised(
 ) -> Discovery:
     """Under the `exact` nested model with that prior, or else under the tempered one."""
     stream, no_classes = Stream.of(x), np.zeros(0, int)
-    scaling, _ = stream.standardised()
     schedule: Schedule
     if exact is None:
         rng = np.random.default_rng(options.seed)
-        rows = unwhitened(reduced(stream, np.arange(len(x)), scaling, rng)[0])
+        rows = unwhitened(scaled_sample(stream, np.arange(len(x)), rng).rows)
         schedule = _guessed_schedule(rows, options.granularity, rng)
     else:
-        rows, schedule = scaling.apply(x), NestedSchedule.checked(exact, options)
+        rows, schedule = stream.standardised()[0].apply(x), NestedSchedule.checked(exact, options)
     nothing = Moments.of(rows[:0], no_classes, 0)
     found = consensus(sample(schedule, rows, nothing, no_classes, options), 0, 0)
     return named(found, rows, np.arange(len(found.parent)), range(len(found.parent)))

@@ -1,8 +1,9 @@
 """From a stream of rows to a fitted record: the tree is sampled, and then the metric is learned."""
 
-from .calibration import default_constants
+from .calibration import GAUSSIAN_ALPHA, default_constants
 from .components import split_gain, usual_split_gain
+from .extent import unlimited_extent
 from .fit import fit_classifier
-from .reduction import reduced
+from .sample import scaled_sample
 from .tree import padded_start, rounded, starting_tree, with_room
 from .whitening import FEW_FEATURES, unwhitened

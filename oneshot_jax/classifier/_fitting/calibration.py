@@ -12,15 +12,7 @@ from jax.nn import logsumexp, softplus
 from jaxtyping import Array, Float, Int
 
 from ..._core import progress
-from ...metric import (
-    Classes,
-    Constants,
-    Metric,
-    class_coefficients,
-    log_odds,
-    novelty_log_odds,
-    row_features,
-)
+from ...metric import Classes, Constants, Metric, log_odds, novelty_log_odds, predictives
 
 _STEPS = 30
 # The share of rows that the loss gives to new classes. Their true share is unknown.
@@ -28,6 +20,8 @@ _NEW_SHARE = 0.28
 _NOVELTY_WEIGHT = 0.3
 _SHRINKAGE = 0.1
 _ABSENT = -1e4
+# With this log of the Gamma's shape, all classes have one spread, and predictives are Gaussian.
+GAUSSIAN_ALPHA = 40.0
 # Correlated features repeat their evidence, so a log density is divided by the number of features
 # over these: where it weighs components, and where it scores classes. Both are rounded from what
 # calibration finds on embeddings and pixels.
@@ -61,6 +55,7 @@ def default_constants(features: int) -> Constants:
         within_weight=-1.1,
         between_weight=-0.4,
         signal=0.0,
+        alpha=5.5,
         temperature=temperature,
         group_weight=1.0,
         class_weight=1.0,
@@ -80,6 +75,7 @@ def uncalibrated_constants(features: int) -> Constants:
     """For too few rows to calibrate on: an isotropic metric, the same for every class."""
     never, zero = np.float32(_ABSENT), np.float32(0)
     return default_constants(features)._replace(
+        alpha=np.float32(GAUSSIAN_ALPHA),
         within_weight=never,
         between_weight=never,
         group_weight=never,
@@ -106,8 +102,8 @@ def _mean(values: Array, weight: Array) -> Array:
 
 def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
     """The log loss of labels, plus that of telling unseen classes from known ones."""
-    features = row_features(trial.metric, constants, trial.x)
-    scores = log_odds(features, class_coefficients(trial.metric, constants, trial.classes))
+    parts, classes = predictives(trial.metric, constants, trial.classes)
+    scores = log_odds(parts, classes, trial.x)
     labels = jnp.concatenate([trial.familiar, trial.new.ravel()])[None]
     scores, own = jnp.where(labels >= 0, scores, _ABSENT), labels == trial.y[:, None]
 
@@ -127,7 +123,7 @@ def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
     label_loss = over_known(by_episode(scores)[1] - by_episode(jnp.where(own, scores, _ABSENT))[1])
 
     # A withheld class is unseen before the episodes, and in one that lacks only that class.
-    scores += constants.novelty_few_offset / trial.classes.size[None]
+    scores += classes.novelty_offset[None]
     counts = by_episode(jnp.where(labels >= 0, 0.0, _ABSENT))
     before, after, lacking = (
         novelty_log_odds(constants, total - count)

@@ -1,7 +1,10 @@
 """Measures the metric's components: each one's axes, and the variances along them."""
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
+from ..._core import gram, matmul
 from ...metric import CLASS, GROUP, POOLED, UNUSED, Embedding, Metric
 from .._moments import Moments, Transform
 from .whitening import Regularisation, Whitening
@@ -16,9 +19,28 @@ _RANK = 48
 _POOLED_ROWS, _ISOTROPIC_ROWS = 100, 10
 # The variance between classes over that within them, when no class has a second row.
 _ASSUMED_SIGNAL = 0.5
+# Rows with less than this share of the usual variance are partly copies of each other.
+_NARROW = 0.8
 _MOST_TO_SPLIT = 128
 # On embeddings and pixels, cutting a class in two gains each row one nat for this many features.
 _FEATURES_A_NAT = 28
+
+
+@jax.jit
+def _axes(
+    scatter: jax.Array, pooled: jax.Array, total: jax.Array, freedom: float
+) -> list[jax.Array]:
+    """A component's axes, and the within-class and total variances along them and elsewhere."""
+    covariance = (scatter + _POOLED_ROWS * pooled) / (freedom + _POOLED_ROWS)
+    rest = len(covariance) - min(_RANK, len(covariance) - 1)
+    variances, axes = jnp.linalg.eigh(covariance)
+    axes = axes[:, rest:].T
+
+    def with_rest(along: jax.Array, whole: jax.Array) -> jax.Array:
+        return jnp.append(along, (jnp.trace(whole) - along.sum()) / rest).clip(1e-6)
+
+    along = jnp.sum(matmul(axes, total) * axes, 1)
+    return [axes, with_rest(variances[rest:], covariance), with_rest(along, total)]
 
 
 def measure(
@@ -52,40 +74,30 @@ def measure(
     )
     radius = np.array(noise**-0.5)
     rows, mean = rows * radius, mean * radius
-    residual = (rows - mean[y]).astype(np.float32)
+    residual = rows - mean[y]
     signal = max(np.mean(mean**2) - np.mean(1 / size), 0.05 * np.mean(mean**2), 1e-3)
 
-    identity = np.eye(features, dtype=np.float32)
-    pooled = (residual.T @ residual + _ISOTROPIC_ROWS * identity) / (freedom + _ISOTROPIC_ROWS)
-    total = rows.T @ rows + _ISOTROPIC_ROWS * overall / noise * identity
-    total = (total * features / np.trace(total)).astype(np.float32)
-    rank = min(_RANK, features - 1)
+    identity = _ISOTROPIC_ROWS * np.eye(features)
+    pooled = (np.asarray(gram(residual)) + identity) / (freedom + _ISOTROPIC_ROWS)
+    total = np.asarray(gram(rows)) + overall / noise * identity
+    both = jax.device_put((pooled, total * features / np.trace(total)))
 
-    def axes_of(covariance: np.ndarray) -> tuple[np.ndarray, ...]:
-        variances, axes = np.linalg.eigh(covariance)
-        variances, axes = variances[features - rank :], axes[:, features - rank :].T
-        along = variances, np.sum(axes @ total * axes, 1)
-        rest = np.trace(covariance) - along[0].sum(), features - along[1].sum()
-        return axes, *(
-            np.append(a, r / (features - rank)).clip(1e-6) for a, r in zip(along, rest, strict=True)
-        )
+    def axes_of(members: np.ndarray) -> list[jax.Array]:
+        return _axes(gram(residual[members[y]]), *both, float(np.sum(size[members] - 1)))
 
-    shared = axes_of(pooled)
+    shared = axes_of(size < 0)
     components = []
     for k in range(room):
         members = (group == k) | (own == k)
         level = GROUP if np.any(group == k) else CLASS if members.any() else UNUSED
-        theirs, weight = residual[members[y]], np.sum(size[members] - 1) + _POOLED_ROWS
-        axes = (
-            axes_of((theirs.T @ theirs + _POOLED_ROWS * pooled) / np.float32(weight))
-            if members.any()
-            else shared
-        )
+        axes = axes_of(members) if members.any() else shared
         components.append(
             (POOLED if k == room - 1 else level, members.sum(), mean[members].sum(0), *axes)
         )
     levels, *arrays = map(np.array, zip(*components, strict=True))
-    metric = Metric._make([levels, *(np.asarray(a, np.float32) for a in (*arrays, signal))])
+    metric = Metric._make(
+        [levels, *(np.asarray(a, np.float32) for a in (*arrays, signal, _NARROW))]
+    )
     return embedding._replace(radius=radius), metric, Moments(size, mean, scatter * radius**2)
 
 

@@ -9,11 +9,17 @@ import numpy as np
 from ... import hierarchy
 from .._arguments import given_tree
 from .._conjugate_predictor import ConjugatePredictor
-from .._fitted import FittedClassifier, Predictor, TrainingSet
+from .._fitted import FittedClassifier, TrainingSet
+from .._params import Predictor
 from .._prototypes import INFERRED, Prototypes
 from .._stream import Stream
+from .components import FEWEST_ROWS
 from .metric import fit_metric
+from .sample import scaled_sample
 from .tree import sample_state
+
+# Of more rows than this, a sample gives the metric and its calibration.
+_MOST_ROWS = 2**16
 
 
 def fit_classifier(
@@ -29,15 +35,18 @@ def fit_classifier(
     """Samples the tree, unless it is given, and freezes what it passes on to the classes."""
     tree, names = given_tree(stream.classes, super_categories)
     seed = int(stream.processes.broadcast(seed))
-    scaling, moments = stream.standardised()
-    training = TrainingSet(stream.classes, moments, np.array(tree is None))
-    state = sample_state(moments, prior, tree, sweeps, seed, mesh)
     predictor: Predictor
     if predictive == "metric":
-        parent = np.asarray(state.parent)
-        predictor = stream.processes.broadcast(fit_metric(stream, scaling, parent, seed))
+        rng = np.random.default_rng(seed)
+        sample = scaled_sample(stream, stream.sampled_keys(_MOST_ROWS, FEWEST_ROWS + 1, seed), rng)
+        sample.bounds.point_out(stream.extremes, feature_names)
+        scaled = sample.moments
+        state = sample_state(scaled, prior, tree, sweeps, seed, mesh)
+        predictor = stream.processes.broadcast(fit_metric(sample, np.asarray(state.parent), rng))
         moments = stream.moments(predictor.embed)
     else:
+        scaling, scaled = stream.standardised()
+        state, moments = sample_state(scaled, prior, tree, sweeps, seed, mesh), scaled
         predictor = ConjugatePredictor.fit(scaling, state, prior, predictive == "plug_in")
     given = np.full(len(stream.classes), INFERRED) if tree is None else tree
     return FittedClassifier(
@@ -47,6 +56,6 @@ def fit_classifier(
         prior,
         # One device may have no room for the state that a mesh has sampled.
         jax.device_put(state) if mesh is None else state,
-        training,
+        TrainingSet(stream.classes, scaled, np.array(tree is None)),
         feature_names,
     )

@@ -1,22 +1,22 @@
 """Learns the default predictor on top of a sampled tree."""
 
+import functools
+
 import jax
 import numpy as np
 
 from ..._core import padded_size
-from .._metric_predictor import MetricPredictor
-from .._scaling import Scaling
-from .._stream import Stream
+from .._metric_predictor import MetricPredictor, embed_rows
+from .._packed_axes import packed, unpacked
 from .calibration import calibrate, uncalibrated_constants
 from .components import FEWEST_ROWS, MOST_CLASSES_WITH_AXES, measure, split_gain, usual_split_gain
-from .reduction import reduced
+from .extent import fit_extent
+from .sample import Sample
 from .trials import make_folds, make_trials, validation_set
 from .tuning import best_regularisation
 from .whitening import Whitening
 
 _FEWEST_ROWS_TO_CALIBRATE = 24
-# Of more rows than this, a sample gives the metric and its calibration.
-_MOST_ROWS = 2**16
 
 
 def _too_few_to_calibrate(size: np.ndarray) -> bool:
@@ -26,11 +26,9 @@ def _too_few_to_calibrate(size: np.ndarray) -> bool:
     return bool(all_small or len(base) < 2 or base.sum() < _FEWEST_ROWS_TO_CALIBRATE)
 
 
-def fit_metric(stream: Stream, scaling: Scaling, parent: np.ndarray, seed: int) -> MetricPredictor:
+def fit_metric(sample: Sample, parent: np.ndarray, rng: np.random.Generator) -> MetricPredictor:
     """The embedding, the components and their constants, for classes with these parents."""
-    rng = np.random.default_rng(seed)
-    keys = stream.sampled_keys(_MOST_ROWS, FEWEST_ROWS + 1, seed)
-    rows, y, basis = reduced(stream, keys, scaling, rng)
+    rows, y, basis = sample.rows, sample.y, sample.basis
     size = np.bincount(y)
     uncalibrated = _too_few_to_calibrate(size)
     # With nothing to calibrate, every class may shape the groups that new ones are placed in.
@@ -54,16 +52,19 @@ def fit_metric(stream: Stream, scaling: Scaling, parent: np.ndarray, seed: int) 
     gain = (
         usual_split_gain(rows.shape[1])
         if uncalibrated
-        else split_gain(embedding.__call__, rows, y, rng)
+        else split_gain(functools.partial(embed_rows, embedding), rows, y, rng)
     )
     length = np.sqrt(embedding.epsilon * (1 + 1 / regularisation.epsilon)) / embedding.radius
+    extent, axes = fit_extent(rows, y, embedding, rng), packed(metric)
     transform = embedding.transform if basis is None else basis @ embedding.transform
-    # The scaling has centred these rows already.
-    embedding = embedding._replace(origin=np.array(0.0), transform=transform)
     return MetricPredictor(
-        scaling,
-        embedding,
-        metric,
+        sample.bounds,
+        sample.scaling,
+        # The scaling has centred the rows already.
+        embedding._replace(origin=np.array(0.0), transform=transform.astype(np.float32)),
+        extent,
+        metric._replace(axes=unpacked(axes, metric.level)),
+        axes,
         # Arrays, as after loading: some NumPy releases round scalars differently.
         jax.tree.map(np.asarray, constants),
         parent,

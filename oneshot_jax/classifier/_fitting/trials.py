@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._core import pad, padded_size
 from ...metric import Classes
+from .._metric_predictor import embed_rows
 from .calibration import Trial
 from .components import measure
 from .tuning import ValidationSet
@@ -102,19 +103,26 @@ def make_trials(
             x[fold.train], index, fold.whitening, regularisation, group[present], own[present], room
         )
         total = most_familiar + len(episodes) * most_new
-        size, mean = np.ones(total), np.zeros((total, x.shape[1]))
+        size, mean, scatter = np.ones(total), np.zeros((total, x.shape[1])), np.zeros(total)
         known = np.searchsorted(present, fold.familiar)
         size[: len(known)], mean[: len(known)] = moments.size[known], moments.mean[known]
+        scatter[: len(known)] = moments.scatter[known].sum(1)
 
         is_new = np.repeat(np.isin(y[fold.test], fold.new)[:, None], len(episodes), 1)
+        drawn = {}
         for position, label in enumerate(fold.new):
             rows = np.flatnonzero(y == label)
             most = max(len(rows) // 2, min(len(rows) - 1, 5))
             for episode, wanted in enumerate(episodes):
                 examples = rng.choice(rows, min(wanted, most), replace=False)
-                slot = most_familiar + episode * most_new + position
-                size[slot], mean[slot] = len(examples), embedding(x[examples]).mean(0)
+                drawn[most_familiar + episode * most_new + position] = examples
                 is_new[np.isin(fold.test, examples), episode] = False
+        batches = [fold.test, *drawn.values()]
+        ends = np.cumsum([len(batch) for batch in batches])[:-1]
+        test, *shown = np.split(embed_rows(embedding, x[np.concatenate(batches)]), ends)
+        for slot, rows in zip(drawn, shown, strict=True):
+            size[slot], mean[slot] = len(rows), rows.mean(0)
+            scatter[slot] = np.sum((rows - mean[slot]) ** 2)
 
         def filled(values: np.ndarray, length: int) -> np.ndarray:
             return pad(values + 1, length) - 1
@@ -123,10 +131,10 @@ def make_trials(
         components = (filled(level[fold.familiar], total) for level in (group, own))
         fields = [
             metric,
-            Classes._make([size, mean, *components, added]),
+            Classes._make([size, mean, scatter, *components, added]),
             filled(fold.familiar, most_familiar),
             np.tile(filled(fold.new, most_new), (len(episodes), 1)),
-            pad(embedding(x[fold.test]), most_rows),
+            pad(test, most_rows),
             filled(y[fold.test], most_rows),
             pad(_balanced(np.isin(y[fold.test], fold.familiar), y[fold.test]), most_rows),
             pad(np.transpose([_balanced(tested, y[fold.test]) for tested in is_new.T]), most_rows),

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._core import principal_axes, product
 from ...metric import Embedding
 from .._moments import Moments
 
@@ -34,7 +35,8 @@ def unwhitened(x: np.ndarray) -> np.ndarray:
     """Centred rows as the default regularisation embed them, with no classes to whiten by."""
     features = x.shape[1]
     none = Whitening(np.zeros(features), np.eye(features), np.ones(features), len(x))
-    return none.embedding(x, none.default_regularisation())[0](x)
+    embedding, weights = none.embedding(x, none.default_regularisation())
+    return embedding.normalised(x * weights)
 
 
 class Whitening(NamedTuple):
@@ -48,10 +50,10 @@ class Whitening(NamedTuple):
     @classmethod
     def fit(cls, x: np.ndarray, y: np.ndarray) -> "Whitening":
         residual = x - Moments.of(x, y, y.max() + 1).mean[y]
-        variances, axes = np.linalg.eigh(residual.T @ residual)
+        variances, axes = principal_axes(residual)
         mean = variances.mean()
         # Rows have a variance near one, so anything this small is rounding.
-        relative = np.maximum(variances / mean, 0) if mean > 1e-12 else np.ones(len(axes))
+        relative = variances / mean if mean > 1e-12 else np.ones(len(axes))
         return cls(x.mean(0), axes, relative, len(x) - int(y.max()) - 1)
 
     def ridges(self) -> list[float]:
@@ -65,7 +67,7 @@ class Whitening(NamedTuple):
         return Regularisation(max(_USUAL_RIDGE, self.ridges()[0]), epsilon)
 
     def rotated(self, x: np.ndarray) -> np.ndarray:
-        return (x - self.origin) @ self.axes
+        return product(x - self.origin, self.axes)
 
     def embedding(
         self, rotated: np.ndarray, regularisation: Regularisation

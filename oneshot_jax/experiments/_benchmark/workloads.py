@@ -17,9 +17,20 @@ from ...classifier import (
     as_observations,
     default_constants,
     sweep,
+    unlimited_extent,
 )
 from ...features import SIDE, energies
-from ...metric import GROUP, POOLED, Classes, Metric, class_coefficients, log_odds, row_features
+from ...metric import (
+    GROUP,
+    POOLED,
+    Classes,
+    Embedding,
+    Metric,
+    MetricHead,
+    Params,
+    answers,
+    predictives,
+)
 from .numpy_sweep import Sampler
 
 SWEEPS, PRIOR = 10, hierarchy.Prior()
@@ -95,8 +106,9 @@ def sweeps(classes: int, features: int, learn_tree: bool) -> Workload:
 
 
 def metric_prediction(rows: int, classes: int, features: int) -> Workload:
+    """The kernel that `predict` runs, from raw rows to the odds of classes and of novelty."""
     rng, parent, rank = np.random.default_rng(0), planted_tree(classes), 48
-    count, mean, _ = planted_stats(classes, features)
+    count, mean, scatter = planted_stats(classes, features)
     member = np.eye(parent.max() + 2)[:, parent]
     member[-1] = 1
     metric = [
@@ -105,17 +117,18 @@ def metric_prediction(rows: int, classes: int, features: int) -> Workload:
         member @ np.asarray(mean),
         np.linalg.qr(rng.normal(size=(len(member), features, rank))).Q.mT,
         *rng.lognormal(0, 0.3, (2, len(member), rank + 1)),
-        np.array(0.5),
+        *np.array([0.5, 0.8]),
     ]
-    known = [count, mean, parent, np.full(classes, -1), np.zeros(classes)]
-    frozen = Metric._make(metric), default_constants(features)
-
-    def scores(frozen: Any, known: Classes, x: jax.Array) -> jax.Array:
-        coefficients = class_coefficients(*frozen, known)
-        return log_odds(row_features(*frozen, x), coefficients)
-
-    arguments = frozen, Classes._make(known), _rows(rows, mean)
-    return Workload(f"Prediction, {rows:,} rows, {classes} x {features}", scores, arguments)
+    known = [count, mean, np.sum(scatter, 1), parent, np.full(classes, -1), np.zeros(classes)]
+    constants, zeros, one = default_constants(features), np.zeros(features), np.array(1.0)
+    head = MetricHead(
+        Embedding(zeros, np.eye(features), one, one * math.sqrt(features)),
+        unlimited_extent(features)._replace(axes=metric[3][0] / 2),
+        constants,
+        *predictives(Metric._make(metric), constants, Classes._make(known)),
+    )
+    arguments = Params._make([zeros, one, head, count > 0, None, one]), _rows(rows, mean)
+    return Workload(f"Prediction, {rows:,} rows, {classes} x {features}", answers, arguments)
 
 
 def paper_prediction(rows: int, classes: int, features: int) -> Workload:

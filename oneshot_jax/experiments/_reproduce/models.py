@@ -1,12 +1,13 @@
 """Every model of the paper's tables, fitted without one class and then shown examples of it."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from ..._core import pad, padded_size
+from ..._core import in_tiles, pad, padded_size, row_tile
 from ...classifier import (
     INFERRED,
     ConjugatePredictor,
@@ -17,9 +18,11 @@ from ...classifier import (
     Prototypes,
     Stream,
     classifier_record,
+    padded_params,
     prototype_stats,
 )
 from ...hierarchy import Prior, inherited_posterior, log_student_t
+from ...metric import Head
 from . import hdp
 from .tasks import Task
 
@@ -54,6 +57,11 @@ class Scores(NamedTuple):
     """The new class's log density, which for most models is `new` itself."""
 
 
+@functools.partial(jax.jit, static_argnames="odds")
+def _scores(head: Head, x: jax.Array, odds: bool) -> jax.Array:
+    return head.scores(x, odds)
+
+
 class Hierarchy(NamedTuple):
     """A fitted hierarchy, and its familiar classes."""
 
@@ -69,13 +77,18 @@ class Hierarchy(NamedTuple):
         return new._replace(source=np.full(len(episodes), -1))
 
     def scores(self, fold: Fold, group: int = INFERRED) -> Scores:
-        rows = self.predictor.embed(fold.task.x[fold.task.is_test]).astype(np.float32)
+        rows = self.predictor.scaling.apply(fold.task.x[fold.task.is_test])
         new = self.shown(fold, fold.episodes, group)
-        density = self.predictor.scorer(new, odds=False)(rows)
+
+        def scored(classes: Prototypes, odds: bool) -> np.ndarray:
+            head = padded_params(self.predictor, classes).head
+            found = in_tiles(lambda x: _scores(head, x, odds), rows, row_tile(len(rows)))
+            return found[:, : len(classes.label)]
+
+        density = scored(new, odds=False)
         if isinstance(self.predictor, ConjugatePredictor):
-            return Scores(self.predictor.scorer(self.known, odds=False)(rows), density, density)
-        known_odds, new_odds = (self.predictor.scorer(c)(rows) for c in (self.known, new))
-        return Scores(known_odds, new_odds, density)
+            return Scores(scored(self.known, odds=False), density, density)
+        return Scores(scored(self.known, odds=True), scored(new, odds=True), density)
 
     def with_metric_of(self, fold: Fold, label: int) -> np.ndarray:
         """The new class's density, with the precisions that all training rows of `label` give."""
