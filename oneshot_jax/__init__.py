@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._workflows import load
-    from .classifier import Discovery, OneShotClassifier, OutgrownFitWarning
+    from .classifier import Discovery, OneShotClassifier, OutgrownFitWarning, UncalibratedFitWarning
     from .diagnostics import diagnose
     from .table import UNSEEN, ColumnWarning, TableModel
 
@@ -16,6 +16,7 @@ __all__ = [
     "OneShotClassifier",
     "OutgrownFitWarning",
     "TableModel",
+    "UncalibratedFitWarning",
     "diagnose",
     "load",
 ]
@@ -25,6 +26,7 @@ _HOMES = {
     "Discovery": "classifier",
     "OneShotClassifier": "classifier",
     "OutgrownFitWarning": "classifier",
+    "UncalibratedFitWarning": "classifier",
     "TableModel": "table",
     "ColumnWarning": "table",
     "UNSEEN": "table",

@@ -157,6 +157,9 @@ def made_up():
         "cifar100.tar.gz": cifar_archive(),
         "msrc.zip": zipped(photographs | {"MSRC_ObjCategImageDatabase_v2/terms.rtf": "Terms"}),
         "banking77.csv": b'text,category\n"a\nb",top_up\ncard,card\ntop,top_up\nups,top_up\n',
+        "hwu64-texts.txt": b"wake me\nplay\nup\n",
+        "hwu64-labels.txt": b"set_alarm\nmusic\nset_alarm\n",
+        "flavia.csv": b"rownames,species,apex,area,width\n1,yew,none,9.5,2\n2,ash,acute,7,3\n",
         "laureates.csv": LAUREATES,
         "countries.txt": COUNTRIES,
         "wals-languages.csv": LANGUAGES,
@@ -289,10 +292,19 @@ def test_the_image_sets_and_their_vectors(build, expect):
 
 def test_the_texts_and_their_vectors(build, expect):
     expect()
-    assert build("banking77", "off_topic")[0] == 0
+    assert build("banking77", "hwu64", "off_topic")[0] == 0
+    x, y = data.embeddings("hwu64_minilm")
+    assert sorted(zip(x.ravel(), y, strict=True)) == [(2, 1), (4, 0), (7, 1)]
     x, y = data.embeddings("banking77_minilm")
     assert (x.ravel().tolist(), y.tolist()) == ([4, 3, 3], [0, 1, 1])
     assert len(data.embeddings("off_topic_minilm")[0]) == 40
+
+
+def test_the_leaves_keep_their_own_units(build, expect):
+    expect()
+    assert build("flavia")[0] == 0
+    x, y = data.embeddings("flavia_measured")
+    assert (x.tolist(), y.tolist()) == ([[9.5, 2], [7, 3]], [0, 1])
 
 
 def test_the_tables(build, expect):

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import pkgutil
 import re
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -12,15 +13,16 @@ import numpy as np
 import pytest
 
 import oneshot_jax
-from oneshot_jax import bayesnet, hierarchy
+from oneshot_jax import bayesnet, hierarchy, load
 from oneshot_jax import metric as scores
+from oneshot_jax._core import products
 from oneshot_jax.bayesnet import _exact, _likelihood, _tables
 from oneshot_jax.classifier import _draws, _placement
 from oneshot_jax.classifier._discovery import kernels
-from oneshot_jax.classifier._fitting import calibration, trials
+from oneshot_jax.classifier._fitting import calibration, components, trials
 from oneshot_jax.classifier._fitting.whitening import Regularisation
 from oneshot_jax.experiments._benchmark import workloads
-from oneshot_jax.experiments._reproduce import hdp, words
+from oneshot_jax.experiments._reproduce import hdp, models, words
 from oneshot_jax.features import _dinov2, _minilm, _texture
 from oneshot_jax.features._checkpoint import IMAGE_MODEL, TEXT_MODEL, Checkpoint
 from oneshot_jax.hierarchy import _one_shot
@@ -75,7 +77,15 @@ def metric_calls():
     yield call(calibration._gradient, shift, constants, trial)
     yield call(calibration._update, shift, calibration._OPTIMISER.init(shift), shift)
     yield call(scores.class_weights, trial.metric, constants, trial.classes)
-    yield call(scores.within_variances, trial.metric, constants)
+    yield call(scores.predictives, trial.metric, constants, trial.classes)
+    yield call(scores.embedded, scores.Embedding(X[0], X[:5], *np.ones((2,))), X)
+    yield call(components._axes, X[:5], X[:5], X[:5], 1.0)
+    yield call(products._product, X, X[:5])
+    yield call(products._with_gram, X[:5], X)
+    params = load(Path(__file__).parent / "saved/v2-edited.oneshot").to_jax()
+    rows = np.zeros((3, len(params.origin)))
+    yield call(jax.grad(lambda x, params: scores.log_proba(params, x)[0, 0]), rows, params)
+    yield call(models._scores, params.head, rows)
     workload = workloads.metric_prediction(8, 4, 64)
     yield workload.kernel, workload.arguments
 
@@ -122,9 +132,9 @@ def lowered(kernel, arguments):
 
 
 def faults(module):
-    products = re.findall(r"stablehlo\.(?:dot|convolution).*", module)
+    dots = re.findall(r"stablehlo\.(?:dot|convolution).*", module)
     found = {
-        "precision": any(line.count("HIGHEST") != 2 for line in products),
+        "precision": any(line.count("HIGHEST") != 2 for line in dots),
         "float64": "f64>" in module,
         "callback": re.search(r"custom_call @\w*callback|stablehlo\.(send|outfeed)", module),
     }
@@ -156,14 +166,14 @@ def jitted_in_the_package():
 
 def test_every_kernel_lowers_with_no_callback_low_precision_or_float64():
     groups = hierarchy_calls, metric_calls, discovery_calls, bayes_net_calls, feature_calls
-    reached, products = set(), 0
+    reached, dots = set(), 0
     for group in groups:
         for kernel, arguments in group():
             module = lowered(kernel, arguments)
             assert faults(module) == [], kernel
             reached |= functions_in(module)
-            products += module.count("stablehlo.dot_general")
-    assert products > 100
+            dots += module.count("stablehlo.dot_general")
+    assert dots > 100
     assert jitted_in_the_package() - reached == {identity(_exact._sums), identity(_exact._shares)}
 
 

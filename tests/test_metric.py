@@ -1,79 +1,131 @@
-"""The metric's products of features and coefficients, beside dense Gaussians."""
+"""The metric's predictive beside dense matrices, quadrature and NUTS."""
 
 import jax
 import numpy as np
 import pytest
-from oneshot_jax.metric._scores import CLASS, GROUP, POOLED, UNUSED
+from numpyro.diagnostics import effective_sample_size
+from numpyro.infer import MCMC, NUTS
 from scipy.special import expit, logsumexp, softmax
-from scipy.stats import multivariate_normal, ortho_group
+from scipy.stats import gamma, norm, ortho_group
 
-from oneshot_jax import OneShotClassifier
-from oneshot_jax import metric as scores
+from oneshot_jax import OneShotClassifier, metric
 from oneshot_jax.classifier._fitting import calibration
 from oneshot_jax.classifier._fitting import metric as fitting
+from oneshot_jax.metric._components import CLASS, GROUP, POOLED, UNUSED
 
 FEATURES, RANK = 6, 2
 LEVEL, SIZE = np.array([GROUP, GROUP, CLASS, CLASS, UNUSED, POOLED]), np.array([3.0, 1, 1, 1, 0, 0])
+PRECISIONS = np.geomspace(1e-8, 1e3, 6000)
+
+
+def scores(measured, constants, classes, x, odds=True):
+    return metric.log_odds(*metric.predictives(measured, constants, classes), x, odds)
 
 
 @pytest.mark.usefixtures("float64")
 @pytest.mark.parametrize("seed", range(3))
-def test_scores_equal_those_of_dense_gaussians(seed):
+def test_scores_equal_those_of_dense_matrices_with_the_precision_summed_over_a_grid(seed):
     rng = np.random.default_rng(seed)
     axes = ortho_group.rvs(FEATURES, 6, random_state=rng)[:, :RANK]
     within, total = rng.lognormal(size=(2, 6, RANK + 1))
-    metric = scores.Metric(
-        LEVEL, SIZE, SIZE[:, None] * rng.normal(size=(6, FEATURES)), axes, within, total, 0.7
-    )
-    k = scores.Constants(*rng.normal(0, 0.5, len(scores.Constants._fields)))
-    classes = scores.Classes(
-        *map(np.array, ([1.0, 20.0], rng.normal(size=(2, FEATURES)), [-1, 1], [-1, 2], [1.0, 0.0]))
-    )
-    x = rng.normal(size=(4, FEATURES))
+    mean_sum = SIZE[:, None] * rng.normal(size=(6, FEATURES))
+    measured = metric.Metric(LEVEL, SIZE, mean_sum, axes, within, total, 0.7, 0.0)
+    k = metric.Constants(*rng.normal(0, 0.5, len(metric.Constants._fields)))
+    means = rng.normal(size=(2, FEATURES))
+    fields = [1.0, 20.0], means, [0.0, 90.0], [-1, 1], [-1, 2], [1.0, 0.0]
+    classes, x = metric.Classes(*map(np.array, fields)), rng.normal(size=(4, FEATURES))
+    power, alpha, softening = np.exp([k.scale, k.alpha, k.temperature])
 
     def dense(j, variances, trust):
         variances = 1 + expit(trust) * (variances[j] - 1)
-        return (
-            variances[-1] * np.eye(FEATURES)
-            + axes[j].T @ np.diag(variances[:-1] - variances[-1]) @ axes[j]
-        )
+        along = np.diag(variances[:-1] - variances[-1])
+        return variances[-1] * np.eye(FEATURES) + axes[j].T @ along @ axes[j]
 
-    def densities(rows, size, mean):
-        """By component: of the class's mean, and of the rows given that class."""
-        of_mean, of_rows = [], []
+    def form(rows, centre, covariance):
+        gap = np.atleast_2d(rows) - centre
+        distance = np.sum(gap * np.linalg.solve(covariance, gap.T).T, 1)
+        return distance, np.linalg.slogdet(covariance)[1]
+
+    def by_component(size, mean):
+        """The distances and log determinants of the class's mean and of x, and the noise."""
+        found = []
         for j in range(6):
             share, signal = expit(k.group_share), 0.7 * np.exp(k.signal)
-            doubt = 1 / (1 / (share * signal) + SIZE[j] / ((1 - share) * signal))
-            centre = doubt * metric.mean_sum[j] / ((1 - share) * signal)
+            unsure = 1 / (1 / (share * signal) + SIZE[j] / ((1 - share) * signal))
+            centre = unsure * mean_sum[j] / ((1 - share) * signal)
             noise = dense(j, within, k.within_weight)
-            spread = (doubt + (1 - share) * signal) * dense(j, total, k.between_weight)
+            spread = (unsure + (1 - share) * signal) * dense(j, total, k.between_weight)
             after = np.linalg.inv(np.linalg.inv(spread) + size * np.linalg.inv(noise))
             best = after @ (np.linalg.solve(spread, centre) + size * np.linalg.solve(noise, mean))
-            of_mean.append(multivariate_normal.logpdf(mean, centre, spread + noise / max(size, 1)))
-            of_rows.append(multivariate_normal.logpdf(rows, best, noise + after))
-        return np.array(of_mean), np.array(of_rows)
+            (far,), volume = form(mean, centre, spread + noise / max(size, 1))
+            found.append((far, volume, *form(x, best, noise + after), np.trace(noise)))
+        return map(np.array, zip(*found, strict=True))
 
-    levels, softening = softmax([k.group_weight, k.class_weight, 0]), np.exp(k.temperature)
+    def density(distance, volume, rows, squares):
+        """For a class whose own `rows` have these `squares`."""
+
+        def tempered(rows, squares):
+            return power / 2 * (rows * FEATURES * np.log(PRECISIONS) - squares * PRECISIONS)
+
+        posterior = softmax(
+            gamma.logpdf(PRECISIONS, alpha, scale=1 / alpha)
+            + np.log(PRECISIONS)
+            + tempered(rows, squares)
+        )
+        return logsumexp(tempered(1, distance[:, None]), 1, posterior) / power - volume / 2
+
+    levels = softmax([k.group_weight, k.class_weight, 0])
     seats = np.array([[3, 1, 0, 0, 0, 1], [0, 0, 1, 1, 0, 1]]) / [[5], [3]]
-    unseen = densities(x, 0, np.zeros(FEATURES))[1]
+    _, _, distance, volume, _ = by_component(0, np.zeros(FEATURES))
+    unseen = np.array([density(*one, 0, 0) for one in zip(distance, volume, strict=True)])
     background = levels @ [
         *(softening * logsumexp(unseen / softening, 0, s[:, None]) for s in seats),
         unseen[-1],
     ]
     expected = []
-    for size, mean, group, own, added in zip(*classes, strict=True):
-        of_mean, of_rows = densities(x, size, mean)
-        member = seats * np.exp(of_mean / softening) if added else np.eye(6)[[group, own]]
+    for size, mean, scatter, group, own, added in zip(*classes, strict=True):
+        far, mean_volume, distance, volume, noise = by_component(size, mean)
+        inferred = seats * np.exp(-(far + mean_volume) / (2 * softening))
+        member = inferred if added else np.eye(6)[[group, own]]
         weight = levels @ [*(member / member.sum(1, keepdims=True)), np.eye(6)[-1]]
-        scale = np.exp(k.scale + k.few_scale / size + k.added_scale * added)
-        expected.append(
-            scale * (weight @ of_rows - background) + k.few_offset / size + k.added_offset * added
-        )
+        squares = scatter * FEATURES / (weight @ noise) + weight @ far
+        odds = density(weight @ distance, weight @ volume, size, squares) - background
+        scale = power * np.exp(k.few_scale / size + k.added_scale * added)
+        expected.append(scale * odds + k.few_offset / size + k.added_offset * added)
+    found = scores(measured, k, classes, x)
+    np.testing.assert_allclose(found, np.transpose(expected), rtol=1e-6, atol=1e-7)
 
-    found = scores.log_odds(
-        scores.row_features(metric, k, x), scores.class_coefficients(metric, k, classes)
+
+@pytest.fixture(scope="module")
+def one_component():
+    """A class of three rows, and NUTS's predictive density of four more, with its error."""
+    within, total = np.array([[1.6, 0.4]]), np.array([[0.5, 1.5]])
+    measured = metric.Metric(
+        np.array([POOLED]), np.zeros(1), np.zeros((1, 2)), np.eye(2)[None, :1], within, total, 2, 0
     )
-    np.testing.assert_allclose(found, np.transpose(expected), rtol=1e-8)
+    zeros = metric.Constants(*np.zeros(len(metric.Constants._fields)))
+    k = zeros._replace(within_weight=30.0, between_weight=30.0, alpha=np.log(2))
+    # Only the scatter's trace is kept, which loses nothing if it has the covariance's shape.
+    rows = [1.0, -2.0] + 2 * np.array([[1, -1], [0, 1], [-1, 0]]) * np.sqrt(within)
+    x = np.array([[1.0, -2], [0, 0], [4, -1], [-5, 2]])
+    mcmc = MCMC(NUTS(metric.numpyro_model), num_warmup=500, num_samples=8000, progress_bar=False)
+    mcmc.run(jax.random.key(0), rows, np.zeros(2), within[0], 2 * total[0], 2.0)
+    draws = jax.device_get(mcmc.get_samples())
+    spread = np.sqrt(within / draws["precision"][:, None, None])
+    each = norm.pdf(x, draws["mean"][:, None], spread).prod(2)
+    error = each.std(0) / np.sqrt(effective_sample_size(each[None]))
+    fields = [3.0], [rows.mean(0)], [3 * rows.var(0).sum()], [-1], [-1], [0.0]
+    return measured, k, metric.Classes(*map(np.array, fields)), x, each.mean(0), error
+
+
+@pytest.mark.parametrize("is_gaussian", [False, True])
+def test_the_predictive_is_that_of_the_numpyro_model_and_a_gaussian_is_not(
+    one_component, is_gaussian
+):
+    measured, k, classes, x, sampled, error = one_component
+    k = k._replace(alpha=calibration.GAUSSIAN_ALPHA) if is_gaussian else k
+    density = np.exp(scores(measured, k, classes, x, odds=False)[:, 0]) / (2 * np.pi)
+    assert np.all(np.abs(density - sampled) < 4 * error) != is_gaussian
 
 
 def test_calibration_lowers_its_loss_and_moves_every_constant(digits, monkeypatch):

@@ -16,6 +16,7 @@ class DataSet(NamedTuple):
 _JPEG = "JPEG libraries can differ in their rounding, so figures may differ slightly."
 _LIVE = "A source is live and can be corrected, so figures may differ."
 _NEW_SENTENCES = "The command uses its own sentences, as these have no public source."
+_NEW_TEXTS = "The command draws other texts than the published figures used, so figures will differ."
 _NEW_CASES = (
     "The command draws other cases than the published figures used, in another order of columns. "
     "Their figures differ by sampling error, and slices of 12 columns hold other variables."
@@ -95,6 +96,24 @@ SETS = {
                 embeddings.banking77,
                 ["text/banking77_train.csv"],
                 "1b5c00e1a7a8c7d1012e1d660e903c22308e82d7e3db778933217da6509f06e7",
+            ),
+        },
+    ),
+    "hwu64": DataSet(
+        "not confirmed, so do not pass it on",
+        {
+            "embeddings/hwu64_minilm.npz": Recipe(
+                embeddings.hwu64, ["hwu64-texts.txt", "hwu64-labels.txt"], None, _NEW_TEXTS
+            ),
+        },
+    ),
+    "flavia": DataSet(
+        "that of the R package modeldata",
+        {
+            "embeddings/flavia_measured.npz": Recipe(
+                embeddings.flavia,
+                ["flavia.csv"],
+                "1cb04df8c4db22b025a3f8af0dc8626b649d75ef43a466af8c8076139bc9f1bb",
             ),
         },
     ),

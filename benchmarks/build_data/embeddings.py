@@ -4,19 +4,38 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from oneshot_jax import features
 
-TEXTS_AN_INTENT, CIFAR_IMAGES_A_CLASS = 60, 40
+TEXTS_AN_INTENT, HWU_TEXTS_AN_INTENT, CIFAR_IMAGES_A_CLASS = 60, 45, 40
+
+
+def _intents(texts: pd.Series, intents: ArrayLike, most: int) -> dict[str, np.ndarray]:
+    """The vectors of at most so many random texts of each intent."""
+    names, labels = np.unique(np.asarray(intents, str), return_inverse=True)
+    rng, each = np.random.default_rng(0), (np.flatnonzero(labels == k) for k in range(len(names)))
+    rows = np.concatenate([rng.permutation(own)[:most] for own in each])
+    vectors = features.encode_text(texts.iloc[rows])
+    return {"features": vectors.astype(np.float16), "labels": labels[rows], "label_names": names}
 
 
 def banking77(path: Path) -> dict[str, np.ndarray]:
-    table, rng = pd.read_csv(path, keep_default_na=False), np.random.default_rng(0)
-    names, labels = np.unique(table["category"].to_numpy(str), return_inverse=True)
-    intents = (np.flatnonzero(labels == label) for label in range(len(names)))
-    rows = np.concatenate([rng.permutation(own)[:TEXTS_AN_INTENT] for own in intents])
-    vectors = features.encode_text(table["text"].iloc[rows])
-    return {"features": vectors.astype(np.float16), "labels": labels[rows], "label_names": names}
+    table = pd.read_csv(path, keep_default_na=False)
+    return _intents(table["text"], table["category"], TEXTS_AN_INTENT)
+
+
+def hwu64(texts: Path, labels: Path) -> dict[str, np.ndarray]:
+    lines, intents = (path.read_text("utf-8").splitlines() for path in (texts, labels))
+    return _intents(pd.Series(lines), intents, HWU_TEXTS_AN_INTENT)
+
+
+def flavia(path: Path) -> dict[str, np.ndarray]:
+    """The leaves' measurements in their own units. No encoder is involved."""
+    table = pd.read_csv(path, index_col=0)
+    labels, names = pd.factorize(table["species"])
+    values = table.select_dtypes("number").to_numpy(np.float32)
+    return {"features": values, "labels": labels, "label_names": np.asarray(names, str)}
 
 
 def off_topic() -> dict[str, np.ndarray]:

@@ -4,6 +4,7 @@ _GITHUB = "https://raw.githubusercontent.com"
 _MNIST = "https://storage.googleapis.com/cvdf-datasets/mnist"
 _OMNIGLOT = "https://github.com/brendenlake/omniglot/raw/master/python"
 _BANKING = f"{_GITHUB}/PolyAI-LDN/task-specific-datasets/57ec275d8078af65b7731c2a98be812d844a6d6b"
+_HWU = f"{_GITHUB}/jianguoz/Few-Shot-Intent-Detection/e8b107dee13eb81ac1414ce83f0aa0fa87abce99"
 _HOLOCLEAN = f"{_GITHUB}/HoloClean/holoclean/d4f5929a8e4d92d4f41eb058c04c96cdcb0af767/testdata"
 _RAHA = f"{_GITHUB}/BigDaMa/raha/7be1334b8c7bbdac3f47ef514fb3e1e8c5fc181c/datasets"
 _WALS = f"{_GITHUB}/cldf-datasets/wals/v2020.4/cldf"
@@ -44,6 +45,9 @@ SOURCES: dict[str, tuple[str, str | None]] = {
         f"{_BANKING}/banking_data/train.csv",
         "b06e26ac675513959a63135f11b94ea7786ed02da65db93a5650d8838cbc664b",
     ),
+    "hwu64-texts.txt": (f"{_HWU}/Datasets/HWU64/train/seq.in", None),
+    "hwu64-labels.txt": (f"{_HWU}/Datasets/HWU64/train/label", None),
+    "flavia.csv": (f"{_RDATASETS}/modeldata/leaf_id_flavia.csv", None),
     "laureates.csv": ("https://api.nobelprize.org/v1/laureate.csv", None),
     "countries.txt": ("https://download.geonames.org/export/dump/countryInfo.txt", None),
     "wals-languages.csv": (

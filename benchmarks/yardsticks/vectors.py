@@ -6,7 +6,7 @@ seeds.
 
     python -m benchmarks.yardsticks.vectors [SET ...]
 
-A SET is a name from SETS or the path of an .npz file with `features` and `labels`.
+A SET is a name from SETS or FURTHER_SETS, or the path of an .npz file with `features` and `labels`.
 """
 
 import sys
@@ -14,15 +14,18 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import ndimage, optimize
+from scipy import linalg, ndimage, optimize
 from scipy.special import log_softmax, logsumexp
+from sklearn.covariance import ledoit_wolf
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import scale
 
 from benchmarks import data
 from oneshot_jax import OneShotClassifier
 
 SETS = ("banking77_minilm", "cifar100_dinov2", "msrc_dinov2", "mnist", "omniglot")
+FURTHER_SETS = ("hwu64_minilm", "flavia_measured", "flavia_standardised")
 SEEDS = (0, 1, 2)
 
 Figures: TypeAlias = dict[str, float]
@@ -47,6 +50,9 @@ def load(name: str) -> tuple[np.ndarray, np.ndarray]:
         with np.load(data.path("images/omniglot_background.npz")) as file:
             rows = file["labels"] < 150
             return glyphs(file["images"][rows]), file["labels"][rows]
+    if name == "flavia_standardised":
+        x, y = data.embeddings("flavia_measured")
+        return scale(x), y
     return data.embeddings(name)
 
 
@@ -174,10 +180,36 @@ def whitened_tuned(task: Task) -> Answers:
 PEERS = (logistic, simpleshot, simpleshot_tuned, whitened_tuned)
 
 
-def project(task: Task) -> Answers:
-    model = OneShotClassifier(random_state=0).fit(task.x, task.y)
+def plda_scores(task: Task) -> np.ndarray:
+    """PLDA's log likelihood ratios (Ioffe 2006), for each feature, with shrunken covariances."""
+    x, y, test = centred(task)
+    size = np.bincount(y)[:, None]
+    means = np.array([x[y == c].mean(0) for c in range(len(size))])
+    within = ledoit_wolf((x - means[y])[: len(task.y)], assume_centered=True)[0]
+    between, axes = linalg.eigh(ledoit_wolf(means[: task.y.max() + 1])[0], within)
+    means, test = ((rows - x.mean(0)) @ axes for rows in (means, test))
+    gain = size * between / (size * between + 1)
+    centre, variance = gain * means, 1 + gain / size
+    known = test**2 @ (1 / variance).T - 2 * test @ (centre / variance).T
+    known += (centre**2 / variance + np.log(variance)).sum(1)
+    unseen = (test**2 / (1 + between) + np.log1p(between)).sum(1, keepdims=True)
+    return (unseen - known) / (2 * x.shape[1])
+
+
+def plda(task: Task) -> Answers:
+    """Probabilistic linear discriminant analysis, with the scale and offset of `simpleshot_tuned`."""
+    return simpleshot_tuned(task, plda_scores)
+
+
+def project(task: Task, tree: dict[int, int] | None = None) -> Answers:
+    model = OneShotClassifier(random_state=0).fit(task.x, task.y, tree)
     model.partial_fit(task.x_new, task.y_new)
     return model.predict_log_proba(task.x_test), model.novelty_score(task.x_test)
+
+
+def one_group(task: Task) -> Answers:
+    """The project with all classes in one super-category, which shows what the tree adds."""
+    return project(task, dict.fromkeys(task.y.tolist(), 0))
 
 
 def mean_of(runs: Sequence[Figures]) -> Figures:
@@ -201,7 +233,7 @@ def show(
 
 
 def main() -> None:
-    show((*PEERS, project), sys.argv[1:] or SETS)
+    show((*PEERS, plda, one_group, project), sys.argv[1:] or (*SETS, *FURTHER_SETS))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """`OneShotClassifier`: the estimator, its fitted record and its file, fitting and discovery."""
 
 from ._discovery import Discovery
-from ._estimator import OneShotClassifier, OutgrownFitWarning
+from ._estimator import OneShotClassifier
+from ._warnings import OutgrownFitWarning, UncalibratedFitWarning
 
 # isort: split
 # These are not public. The folders above this one use them.
@@ -19,5 +20,6 @@ from ._moments import Moments
 from ._params import padded_params
 from ._prototypes import INFERRED, Prototypes
 from ._stream import Stream
+from ._warnings import warn_if_uncalibrated
 
-__all__ = ["Discovery", "OneShotClassifier", "OutgrownFitWarning"]
+__all__ = ["Discovery", "OneShotClassifier", "OutgrownFitWarning", "UncalibratedFitWarning"]

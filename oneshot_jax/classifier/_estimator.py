@@ -42,12 +42,9 @@ from ._placement import checked_mesh
 from ._processes import ProcessGroup
 from ._self_training import self_trained
 from ._stream import Batch, Stream
+from ._warnings import OutgrownFitWarning, warn_if_uncalibrated
 
 Check = Callable[[Any], np.ndarray]
-
-
-class OutgrownFitWarning(UserWarning):
-    """`partial_fit` has added more than `fit` saw, so a new fit would predict better."""
 
 
 class OneShotClassifier(ClassifierMixin, BaseEstimator):
@@ -419,6 +416,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
                 mesh,
                 names,
             )
+            warn_if_uncalibrated(fitted)
             return self._adopt(fitted, None)
 
     def _adopt(self, fitted: FittedClassifier, encoder: Any) -> Self:

@@ -14,6 +14,7 @@ def show(model: ModelFile, *, plot: Picture = None, to: Destination) -> None:
     Example: oneshot show animals.oneshot --plot tree.png
     """
     from .. import _workflows
+    from ..classifier import classifier_record, warn_if_uncalibrated
     from ..table import TableModel
 
     check_output(to.output, [model], TABLES)
@@ -25,6 +26,7 @@ def show(model: ModelFile, *, plot: Picture = None, to: Destination) -> None:
     encoder = f", through {settings.get('model', 'textures of textures')}" if settings else ""
     kind = _workflows.kind_of(fitted)
     note(f"A classifier of {kind}{encoder}, with {fitted.n_features_in_:,} features.")
+    warn_if_uncalibrated(classifier_record(fitted))
     emit(_workflows.class_report(fitted), to)
     if plot is not None:
         from .. import plots

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .. import hierarchy
 from .._core import evenly_spaced
-from ..classifier import FittedClassifier, chosen_features, classifier_draws
+from ..classifier import FittedClassifier, MetricPredictor, chosen_features, classifier_draws
 from ._figure import PlotData
 from ._nuts import compared, hierarchy_nuts, run_mcmc
 from ._report import Diagnosis, Finding, agreement, coverage, mixing, summarised
@@ -52,6 +52,7 @@ def diagnose_classifier(
     if with_nuts:
         comparison, finding = _against_nuts(fitted, seed)
         findings.append(finding)
+    findings.append(_scope(fitted, values["mean"].shape[-2:]))
 
     worst = summary.r_hat.drop("log_joint").idxmax()
     traces = {
@@ -66,6 +67,24 @@ def diagnose_classifier(
         traces, pairs, "sharing a group", observed, replicated, "classes' means and variances"
     )
     return Diagnosis(findings, summary.drop(columns="element"), data, comparison, shown)
+
+
+def _scope(fitted: FittedClassifier, recorded: tuple[int, ...]) -> Finding:
+    """A verdict on the sampler is easily taken for one on the predictions."""
+    text = (
+        "These checks are of the sampler of the tree, on the {} classes and {} features that the "
+        "fit saw, of which {} and {} were recorded. ".format(
+            *fitted.training.moments.mean.shape, *recorded
+        )
+    )
+    if isinstance(fitted.predictor, MetricPredictor):
+        text += (
+            "Predictions take only the tree from it. The metric and its calibration are not "
+            "sampled, and are not checked here; nor are later edits."
+        )
+    else:
+        text += "Predictions use one of its draws. Their accuracy and later edits are not checked."
+    return Finding("Scope", None, f"{text} Judge the predictions on rows that were held out.")
 
 
 def _tree(together: np.ndarray, groups: np.ndarray, labels: list, is_learned: bool) -> Finding:

@@ -11,7 +11,7 @@ _MOST_ROWS, _MOST_CLASSES, _FEWEST_ROWS_TO_TRIM = 4096, 256, 8
 # The bulk of a column leaves out this share of its values at each end.
 _TRIMMED = 0.02
 # How many times the bulk's range a cell must lie outside it to be absurd. The second is for cells
-# with little to compare them to: those of a class of a row or two, or of an all but constant column.
+# with little to compare them to: those of a class of a row or two, or of a nearly constant column.
 _MARGIN, _WIDE_MARGIN = 20, 1000
 # Columns in one unit seldom have a median spread of less than this share of the largest.
 _SHARED_SPREAD = 1 / 30
