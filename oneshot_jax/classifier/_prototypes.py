@@ -1,4 +1,4 @@
-"""The classes that a classifier knows. Edits return a new prototypes, so none fails halfway."""
+"""The classes that a classifier knows. Edits return new prototypes, so none fails halfway."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -31,7 +31,8 @@ class Prototypes(NamedTuple):
 
     @classmethod
     def of(cls, label: np.ndarray, group: np.ndarray, moments: Moments) -> "Prototypes":
-        return cls(label, group, np.arange(len(label)), moments, np.zeros_like(moments.mean))
+        anchor = np.zeros_like(moments.mean, np.float32)
+        return cls(label, group, np.arange(len(label)), moments, anchor)
 
     def classes(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct labels, and the row at which each begins."""

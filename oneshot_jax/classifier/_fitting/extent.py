@@ -6,7 +6,7 @@ from ..._core import evenly_spaced, principal_axes, product
 from ...metric import Embedding, Extent
 
 _RANK, _RIDGE = 48, 1.0
-_FOLDS, _MOST_ROWS, _FEWEST_ROWS = 5, 4096, 8
+_FOLDS, _MOST_ROWS, _FEWEST_ROWS = 5, 4096, 3
 # A row as far out as this share of the held-out rows has these log odds of being foreign. They rise
 # by the slope for each step as large as that from the median row to that one.
 _QUANTILE, _LOG_ODDS, _SLOPE = 0.95, 0.0, 10.0
