@@ -66,6 +66,8 @@ class Constants(NamedTuple):
     novelty_scale: Scalar
     novelty_offset: Scalar
     novelty_few_offset: Scalar
+    novelty_order: Scalar
+    """Of the power mean of the classes' odds. The higher it is, the more only the best counts."""
 
 
 class Components(NamedTuple):

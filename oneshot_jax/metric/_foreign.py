@@ -8,6 +8,9 @@ from jaxtyping import Array, Float
 
 from .._core import matmul
 
+# Strong evidence for a known class outweighs this, so a class added from afar keeps its rows.
+_MOST_LOG_ODDS = 5.0
+
 
 class Extent(NamedTuple):
     """Where rows of any class lie: one Gaussian, with a few axes and a ridge."""
@@ -28,4 +31,5 @@ def log_distance(extent: Extent, whitened: Array) -> Float[Array, " rows"]:
 
 def log_foreign(extent: Extent, whitened: Array) -> Float[Array, " rows"]:
     """The log of the factor by which foreign rows add to those of unseen classes."""
-    return jax.nn.softplus(extent.slope * log_distance(extent, whitened) + extent.offset)
+    log_odds = extent.slope * log_distance(extent, whitened) + extent.offset
+    return jax.nn.softplus(log_odds) - jax.nn.softplus(log_odds - _MOST_LOG_ODDS)

@@ -9,7 +9,7 @@ from jaxtyping import Array
 from ._components import Components, Constants
 from ._embedding import Embedding, embedded
 from ._foreign import Extent, log_foreign
-from ._predictive import Predictives, log_odds
+from ._predictive import Predictives, along_axes, log_odds
 
 
 class MetricHead(NamedTuple):
@@ -20,14 +20,24 @@ class MetricHead(NamedTuple):
     classes: Predictives
 
     def scores(self, x: Array, odds: bool = True) -> Array:
-        return log_odds(self.components, self.classes, embedded(self.embedding, x), odds)
+        z = embedded(self.embedding, x)
+        return log_odds(self.components, self.classes, z, along_axes(self.components.axes, z), odds)
 
     def novelty(self, x: Array, scores: Array, count: Array) -> Array:
-        known = logsumexp(scores + self.classes.novelty_offset[None], 1) - jnp.log(count)
+        terms = novelty_terms(self.constants, self.classes, scores)
+        known = logsumexp(terms, 1) - jnp.log(count)
         foreign = log_foreign(self.extent, self.embedding.whitened(x))
         return novelty_log_odds(self.constants, known) + foreign
 
 
-def novelty_log_odds(constants: Constants, known: Array) -> Array:
-    """The log Bayes factor for an unseen class, from the log of the known classes' mean odds."""
+def novelty_terms(constants: Constants, classes: Predictives, scores: Array) -> Array:
+    """The log of each class's term in the power mean of the known classes' odds."""
+    # Minus infinity, for a class without rows, would have no gradient.
+    finite = jnp.maximum(scores, -1e30)
+    return jnp.exp(constants.novelty_order) * (finite + classes.novelty_offset[None])
+
+
+def novelty_log_odds(constants: Constants, log_mean_term: Array) -> Array:
+    """The log Bayes factor for an unseen class."""
+    known = log_mean_term / jnp.exp(constants.novelty_order)
     return jnp.exp(constants.novelty_scale) * (constants.novelty_offset - known)

@@ -50,8 +50,9 @@ class Predictives(NamedTuple):
     novelty_offset: Float[Array, " classes"]
 
 
-def _along_axes(parts: Components, x: Array) -> Float[Array, "rows components rank"]:
-    return jnp.einsum("nd,krd->nkr", x, parts.axes, precision=lax.Precision.HIGHEST)
+@jax.jit
+def along_axes(axes: Array, x: Array) -> Float[Array, "rows components rank"]:
+    return jnp.einsum("nd,krd->nkr", x, axes, precision=lax.Precision.HIGHEST)
 
 
 def _distances(parts: Components, x: Array, along: Array, variance: Array) -> tuple[Array, Array]:
@@ -113,7 +114,8 @@ def _weights(parts: Components, classes: Classes, along: Array) -> tuple[Array, 
 def class_weights(metric: Metric, constants: Constants, classes: Classes) -> tuple[Array, Array]:
     """Each class's weights on the super-categories, and on all components together."""
     parts = components(metric, constants)
-    return _weights(parts, _independent(metric, classes), _along_axes(parts, classes.mean))[:2]
+    along = along_axes(parts.axes, classes.mean)
+    return _weights(parts, _independent(metric, classes), along)[:2]
 
 
 @jax.jit
@@ -123,7 +125,7 @@ def predictives(
     """All that `log_odds` needs. No class's entries depend on another class."""
     parts, classes = components(metric, constants), _independent(metric, classes)
     mean, size = classes.mean, classes.size[:, None, None]
-    along = _along_axes(parts, mean)
+    along = along_axes(parts.axes, mean)
     _, weight, mean_distance = _weights(parts, classes, along)
 
     gain = size * parts.between[None] / (size * parts.between[None] + parts.within[None])
@@ -174,10 +176,14 @@ def _log_unseen(parts: Components, x: Array, along: Array) -> Float[Array, " row
 
 
 def log_odds(
-    parts: Components, classes: Predictives, x: Float[Array, "rows features"], odds: bool = True
+    parts: Components,
+    classes: Predictives,
+    x: Float[Array, "rows features"],
+    along: Float[Array, "rows components rank"],
+    odds: bool = True,
 ) -> Float[Array, "rows classes"]:
     """The calibrated log odds of each class against one not yet seen, or else its log density."""
-    along, each = _along_axes(parts, x), jax.tree.map(lambda value: value[None], classes)
+    each = jax.tree.map(lambda value: value[None], classes)
     distance = matmul((along**2).reshape(len(x), -1), classes.along.T)
     distance += matmul(x, classes.linear.T)
     distance += (x**2).sum(1, keepdims=True) * each.length + each.constant

@@ -12,11 +12,11 @@ from jax.nn import logsumexp, softplus
 from jaxtyping import Array, Float, Int
 
 from ..._core import progress
-from ...metric import Classes, Constants, Metric, log_odds, novelty_log_odds, predictives
+from ...metric import Classes, Constants, Metric, along_axes, log_odds, novelty_log_odds, novelty_terms, predictives
 
 _STEPS = 30
 # The share of rows that the loss gives to new classes. Their true share is unknown.
-_NEW_SHARE = 0.28
+_NEW_SHARE = 0.3
 _NOVELTY_WEIGHT = 0.3
 _SHRINKAGE = 0.1
 _ABSENT = -1e4
@@ -67,6 +67,7 @@ def default_constants(features: int) -> Constants:
         novelty_scale=0.0,
         novelty_offset=-0.5,
         novelty_few_offset=-1.0,
+        novelty_order=0.4,
     )
     return Constants(*map(np.float32, values))
 
@@ -82,6 +83,7 @@ def uncalibrated_constants(features: int) -> Constants:
         few_offset=zero,
         added_offset=zero,
         novelty_few_offset=zero,
+        novelty_order=zero,
     )
 
 
@@ -100,10 +102,13 @@ def _mean(values: Array, weight: Array) -> Array:
     return jnp.where(weight > 0, weight * values, 0).sum() / jnp.maximum(weight.sum(), 1)
 
 
-def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
-    """The log loss of labels, plus that of telling unseen classes from known ones."""
+def trial_loss(constants: Constants, trial: Trial, along: Array) -> Float[Array, ""]:
+    """The log loss of labels, plus that of telling unseen classes from known ones.
+
+    `along` is the trial's rows along its axes, which the constants do not change.
+    """
     parts, classes = predictives(trial.metric, constants, trial.classes)
-    scores = log_odds(parts, classes, trial.x)
+    scores = log_odds(parts, classes, trial.x, along)
     labels = jnp.concatenate([trial.familiar, trial.new.ravel()])[None]
     scores, own = jnp.where(labels >= 0, scores, _ABSENT), labels == trial.y[:, None]
 
@@ -123,7 +128,7 @@ def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
     label_loss = over_known(by_episode(scores)[1] - by_episode(jnp.where(own, scores, _ABSENT))[1])
 
     # A withheld class is unseen before the episodes, and in one that lacks only that class.
-    scores += classes.novelty_offset[None]
+    scores = novelty_terms(constants, classes, scores)
     counts = by_episode(jnp.where(labels >= 0, 0.0, _ABSENT))
     before, after, lacking = (
         novelty_log_odds(constants, total - count)
@@ -148,8 +153,8 @@ _OPTIMISER = optax.adam(optax.cosine_decay_schedule(0.2, _STEPS), b1=0.7, b2=0.9
 
 
 @jax.jit
-def _gradient(shift: Array, start: Constants, trial: Trial) -> Array:
-    return jax.grad(lambda shift: trial_loss(_at(shift, start), trial))(shift)
+def _gradient(shift: Array, start: Constants, trial: Trial, along: Array) -> Array:
+    return jax.grad(lambda shift: trial_loss(_at(shift, start), trial, along))(shift)
 
 
 @jax.jit
@@ -161,11 +166,12 @@ def _update(shift: Array, state: optax.OptState, gradient: Array) -> tuple[Array
 def calibrate(trials: Sequence[Trial], classes: int) -> Constants:
     """The constants with the least mean loss. The fewer the `classes`, the nearer the defaults."""
     start, trials = default_constants(trials[0].x.shape[1]), jax.device_put(trials)
+    tests = [(trial, along_axes(trial.metric.axes, trial.x)) for trial in trials]
     shift = np.zeros(len(start), np.float32)
     state = _OPTIMISER.init(shift)
     with progress("Calibrating the metric", _STEPS) as advance:
         for _ in range(_STEPS):
-            gradient = np.mean([_gradient(shift, start, trial) for trial in trials], 0)
+            gradient = np.mean([_gradient(shift, start, *test) for test in tests], 0)
             shift, state = jax.device_get(
                 _update(shift, state, gradient + 2 * _SHRINKAGE / classes * shift)
             )

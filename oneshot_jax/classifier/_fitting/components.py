@@ -1,5 +1,7 @@
 """Measures the metric's components: each one's axes, and the variances along them."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,12 +13,13 @@ from .whitening import Regularisation, Whitening
 
 # A class needs this many rows to shape a component, and to be tested in calibration.
 FEWEST_ROWS = 3
-# With this few classes, super-categories are coarse, and axes for each class are affordable.
-MOST_CLASSES_WITH_AXES = 32
-_RANK = 48
+# With more classes than this, only super-categories have axes, since each set takes time to find.
+MOST_CLASSES_WITH_AXES = 256
+# The components share this many axes, so that a prediction's cost and a file's size stay level.
+_AXES, _LEAST_RANK, _MOST_RANK = 1536, 8, 48
 # How many rows' worth of weight the pooled covariance has in a component's, and an isotropic one
 # in the pooled.
-_POOLED_ROWS, _ISOTROPIC_ROWS = 100, 10
+_POOLED_ROWS, _ISOTROPIC_ROWS = 15, 10
 # The variance between classes over that within them, when no class has a second row.
 _ASSUMED_SIGNAL = 0.5
 # Rows with less than this share of the usual variance are partly copies of each other.
@@ -26,13 +29,13 @@ _MOST_TO_SPLIT = 128
 _FEATURES_A_NAT = 28
 
 
-@jax.jit
+@functools.partial(jax.jit, static_argnames="rank")
 def _axes(
-    scatter: jax.Array, pooled: jax.Array, total: jax.Array, freedom: float
+    scatter: jax.Array, pooled: jax.Array, total: jax.Array, freedom: float, rank: int
 ) -> list[jax.Array]:
     """A component's axes, and the within-class and total variances along them and elsewhere."""
     covariance = (scatter + _POOLED_ROWS * pooled) / (freedom + _POOLED_ROWS)
-    rest = len(covariance) - min(_RANK, len(covariance) - 1)
+    rest = len(covariance) - rank
     variances, axes = jnp.linalg.eigh(covariance)
     axes = axes[:, rest:].T
 
@@ -81,9 +84,10 @@ def measure(
     pooled = (np.asarray(gram(residual)) + identity) / (freedom + _ISOTROPIC_ROWS)
     total = np.asarray(gram(rows)) + overall / noise * identity
     both = jax.device_put((pooled, total * features / np.trace(total)))
+    rank = min(max(_AXES // room, _LEAST_RANK), _MOST_RANK, features - 1)
 
     def axes_of(members: np.ndarray) -> list[jax.Array]:
-        return _axes(gram(residual[members[y]]), *both, float(np.sum(size[members] - 1)))
+        return _axes(gram(residual[members[y]]), *both, float(np.sum(size[members] - 1)), rank)
 
     shared = axes_of(size < 0)
     components = []

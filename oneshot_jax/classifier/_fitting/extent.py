@@ -9,7 +9,7 @@ _RANK, _RIDGE = 48, 1.0
 _FOLDS, _MOST_ROWS, _FEWEST_ROWS = 5, 4096, 3
 # A row as far out as this share of the held-out rows has these log odds of being foreign. They rise
 # by the slope for each step as large as that from the median row to that one.
-_QUANTILE, _LOG_ODDS, _SLOPE = 0.95, 0.0, 10.0
+_QUANTILE, _LOG_ODDS, _SLOPE = 0.95, -4.0, 10.0
 
 
 def unlimited_extent(features: int) -> Extent:
