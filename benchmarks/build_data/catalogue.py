@@ -16,7 +16,9 @@ class DataSet(NamedTuple):
 _JPEG = "JPEG libraries can differ in their rounding, so figures may differ slightly."
 _LIVE = "A source is live and can be corrected, so figures may differ."
 _NEW_SENTENCES = "The command uses its own sentences, as these have no public source."
-_NEW_TEXTS = "The command draws other texts than the published figures used, so figures will differ."
+_NEW_TEXTS = (
+    "The command draws other texts than the published figures used, so figures will differ."
+)
 _NEW_CASES = (
     "The command draws other cases than the published figures used, in another order of columns. "
     "Their figures differ by sampling error, and slices of 12 columns hold other variables."

@@ -100,6 +100,7 @@ METRIC_KEYS = ArrayMap(
         "predictor.constants.novelty_scale": "constants.novelty_scale",
         "predictor.constants.novelty_offset": "constants.novelty_offset",
         "predictor.constants.novelty_few_offset": "constants.novelty_few_offset",
+        "predictor.constants.novelty_doubt": "constants.novelty_doubt",
         "predictor.parent": "parent",
         "predictor.own": "own",
         "predictor.on_sphere": "on_sphere",

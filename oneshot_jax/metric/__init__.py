@@ -13,7 +13,7 @@ from ._params import Params, log_proba, novelty_score, scores
 from ._components import CLASS, GROUP, POOLED, UNUSED, Components, Constants, Metric, components
 from ._embedding import Embedding, embedded
 from ._foreign import Extent, log_distance
-from ._head import MetricHead, novelty_log_odds, novelty_terms
+from ._head import MetricHead, novelty_log_odds
 from ._params import FARTHEST, Head, answers
 from ._predictive import Classes, along_axes, class_weights, log_odds, predictives
 

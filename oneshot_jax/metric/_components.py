@@ -66,8 +66,8 @@ class Constants(NamedTuple):
     novelty_scale: Scalar
     novelty_offset: Scalar
     novelty_few_offset: Scalar
-    novelty_order: Scalar
-    """Of the power mean of the classes' odds. The higher it is, the more only the best counts."""
+    novelty_doubt: Scalar
+    """An unseen class often lies between known ones, so doubt about the label is a sign of one."""
 
 
 class Components(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax.nn import logsumexp
+from jax.nn import logsumexp, softmax
 from jaxtyping import Array
 
 from ._components import Components, Constants
@@ -24,20 +24,17 @@ class MetricHead(NamedTuple):
         return log_odds(self.components, self.classes, z, along_axes(self.components.axes, z), odds)
 
     def novelty(self, x: Array, scores: Array, count: Array) -> Array:
-        terms = novelty_terms(self.constants, self.classes, scores)
-        known = logsumexp(terms, 1) - jnp.log(count)
+        known = logsumexp(scores + self.classes.novelty_offset[None], 1) - jnp.log(count)
+        doubt = 1 - (softmax(scores, 1) ** 2).sum(1)
         foreign = log_foreign(self.extent, self.embedding.whitened(x))
-        return novelty_log_odds(self.constants, known) + foreign
+        return novelty_log_odds(self.constants, known, doubt) + foreign
 
 
-def novelty_terms(constants: Constants, classes: Predictives, scores: Array) -> Array:
-    """The log of each class's term in the power mean of the known classes' odds."""
-    # Minus infinity, for a class without rows, would have no gradient.
-    finite = jnp.maximum(scores, -1e30)
-    return jnp.exp(constants.novelty_order) * (finite + classes.novelty_offset[None])
+def novelty_log_odds(constants: Constants, known: Array, doubt: Array) -> Array:
+    """The log Bayes factor for an unseen class.
 
-
-def novelty_log_odds(constants: Constants, log_mean_term: Array) -> Array:
-    """The log Bayes factor for an unseen class."""
-    known = log_mean_term / jnp.exp(constants.novelty_order)
-    return jnp.exp(constants.novelty_scale) * (constants.novelty_offset - known)
+    `known` is the log of the known classes' mean odds, and `doubt` is the chance that two draws of
+    the row's label differ.
+    """
+    evidence = constants.novelty_offset - known + constants.novelty_doubt * doubt
+    return jnp.exp(constants.novelty_scale) * evidence

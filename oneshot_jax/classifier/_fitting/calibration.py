@@ -12,7 +12,15 @@ from jax.nn import logsumexp, softplus
 from jaxtyping import Array, Float, Int
 
 from ..._core import progress
-from ...metric import Classes, Constants, Metric, along_axes, log_odds, novelty_log_odds, novelty_terms, predictives
+from ...metric import (
+    Classes,
+    Constants,
+    Metric,
+    along_axes,
+    log_odds,
+    novelty_log_odds,
+    predictives,
+)
 
 _STEPS = 30
 # The share of rows that the loss gives to new classes. Their true share is unknown.
@@ -25,7 +33,7 @@ GAUSSIAN_ALPHA = 40.0
 # Correlated features repeat their evidence, so a log density is divided by the number of features
 # over these: where it weighs components, and where it scores classes. Both are rounded from what
 # calibration finds on embeddings and pixels.
-_FEATURES_A_TEMPERATURE, _FEATURES_A_SCALE = 56, 32
+_FEATURES_A_TEMPERATURE, _FEATURES_A_SCALE = 44, 32
 
 
 class Trial(NamedTuple):
@@ -52,22 +60,22 @@ def default_constants(features: int) -> Constants:
     temperature = math.log(max(1, features / _FEATURES_A_TEMPERATURE))
     values = Constants(
         group_share=-0.2,
-        within_weight=-1.1,
+        within_weight=-1.4,
         between_weight=-0.4,
         signal=0.0,
-        alpha=5.5,
+        alpha=6.5,
         temperature=temperature,
-        group_weight=1.0,
-        class_weight=1.0,
+        group_weight=0.8,
+        class_weight=1.5,
         scale=-math.log(max(1, features / _FEATURES_A_SCALE)),
-        few_scale=0.2,
-        few_offset=0.4,
+        few_scale=0.25,
+        few_offset=0.3,
         added_scale=0.0,
-        added_offset=0.3,
-        novelty_scale=0.0,
-        novelty_offset=-0.5,
-        novelty_few_offset=-1.0,
-        novelty_order=0.4,
+        added_offset=0.6,
+        novelty_scale=-0.2,
+        novelty_offset=-1.5,
+        novelty_few_offset=-0.8,
+        novelty_doubt=1.5,
     )
     return Constants(*map(np.float32, values))
 
@@ -82,8 +90,10 @@ def uncalibrated_constants(features: int) -> Constants:
         group_weight=never,
         few_offset=zero,
         added_offset=zero,
+        novelty_scale=zero,
+        novelty_offset=np.float32(-0.5),
         novelty_few_offset=zero,
-        novelty_order=zero,
+        novelty_doubt=zero,
     )
 
 
@@ -95,6 +105,7 @@ _LEEWAY = Constants(*[1.0] * len(Constants._fields))._replace(
     novelty_offset=4.0,
     novelty_scale=2.0,
     novelty_few_offset=1.5,
+    novelty_doubt=3.0,
 )
 
 
@@ -127,17 +138,17 @@ def trial_loss(constants: Constants, trial: Trial, along: Array) -> Float[Array,
 
     label_loss = over_known(by_episode(scores)[1] - by_episode(jnp.where(own, scores, _ABSENT))[1])
 
+    def novelty(is_known: Array) -> list[Array]:
+        """Its log odds before and after each episode, if only these classes are known."""
+        terms = scores + classes.novelty_offset[None], jnp.zeros_like(scores), scores, 2 * scores
+        sums = (by_episode(jnp.where(is_known, term, _ABSENT)) for term in terms)
+        return [
+            novelty_log_odds(constants, odds - count, -jnp.expm1((squares - 2 * total).clip(max=0)))
+            for odds, count, total, squares in zip(*sums, strict=True)
+        ]
+
     # A withheld class is unseen before the episodes, and in one that lacks only that class.
-    scores = novelty_terms(constants, classes, scores)
-    counts = by_episode(jnp.where(labels >= 0, 0.0, _ABSENT))
-    before, after, lacking = (
-        novelty_log_odds(constants, total - count)
-        for total, count in zip(
-            (*by_episode(scores), by_episode(jnp.where(own, _ABSENT, scores))[1]),
-            (*counts, counts[1]),
-            strict=True,
-        )
-    )
+    (before, after), (_, lacking) = novelty(labels >= 0), novelty((labels >= 0) & ~own)
     if_known = _mean(softplus(before), familiar_weight[:, :1]) + 2 * over_known(softplus(after))
     if_unseen = _mean(softplus(-before), trial.new_weight[:, :1]) + 2 * _mean(
         softplus(-lacking), trial.new_weight
