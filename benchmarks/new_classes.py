@@ -44,7 +44,7 @@ def our_figures(x: np.ndarray, y: np.ndarray, seed: int) -> list[dict[str, Any]]
 
 
 def main() -> None:
-    for name in sys.argv[1:] or vectors.SETS:
+    for name in sys.argv[1:] or vectors.CHOOSING_SETS:
         (x, y), rows = vectors.load(name), []
         for seed in vectors.SEEDS:
             task = vectors.split(x, y, seed)

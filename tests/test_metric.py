@@ -30,7 +30,7 @@ def test_scores_equal_those_of_dense_matrices_with_the_precision_summed_over_a_g
     axes = ortho_group.rvs(FEATURES, 6, random_state=rng)[:, :RANK]
     within, total = rng.lognormal(size=(2, 6, RANK + 1))
     mean_sum = SIZE[:, None] * rng.normal(size=(6, FEATURES))
-    measured = metric.Metric(LEVEL, SIZE, mean_sum, axes, within, total, 0.7, 0.0)
+    measured = metric.Metric(LEVEL, SIZE, mean_sum, axes, within, total, 0.7, 0.0, 0.0)
     k = metric.Constants(*rng.normal(0, 0.5, len(metric.Constants._fields)))
     means = rng.normal(size=(2, FEATURES))
     fields = [1.0, 20.0], means, [0.0, 90.0], [-1, 1], [-1, 2], [1.0, 0.0]
@@ -102,7 +102,15 @@ def one_component():
     """A class of three rows, and NUTS's predictive density of four more, with its error."""
     within, total = np.array([[1.6, 0.4]]), np.array([[0.5, 1.5]])
     measured = metric.Metric(
-        np.array([POOLED]), np.zeros(1), np.zeros((1, 2)), np.eye(2)[None, :1], within, total, 2, 0
+        np.array([POOLED]),
+        np.zeros(1),
+        np.zeros((1, 2)),
+        np.eye(2)[None, :1],
+        within,
+        total,
+        2,
+        0,
+        0,
     )
     zeros = metric.Constants(*np.zeros(len(metric.Constants._fields)))
     k = zeros._replace(within_weight=30.0, between_weight=30.0, alpha=np.log(2))

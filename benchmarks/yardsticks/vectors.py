@@ -6,7 +6,8 @@ seeds.
 
     python -m benchmarks.yardsticks.vectors [SET ...]
 
-A SET is a name from SETS or FURTHER_SETS, or the path of an .npz file with `features` and `labels`.
+A SET is a name from CHOOSING_SETS or FURTHER_SETS, or the path of an .npz file with `features` and
+`labels`.
 """
 
 import sys
@@ -25,7 +26,8 @@ from benchmarks import data
 from oneshot_jax import OneShotClassifier
 
 SETS = ("banking77_minilm", "cifar100_dinov2", "msrc_dinov2", "mnist", "omniglot")
-FURTHER_SETS = ("hwu64_minilm", "flavia_measured", "flavia_standardised")
+CHOOSING_SETS = (*SETS, "hwu64_minilm")
+FURTHER_SETS = ("flavia_measured", "flavia_standardised")
 SEEDS = (0, 1, 2)
 
 Figures: TypeAlias = dict[str, float]
@@ -197,7 +199,7 @@ def plda_scores(task: Task) -> np.ndarray:
 
 
 def plda(task: Task) -> Answers:
-    """Probabilistic linear discriminant analysis, with the scale and offset of `simpleshot_tuned`."""
+    """Probabilistic linear discriminant analysis, tuned as `simpleshot_tuned` is."""
     return simpleshot_tuned(task, plda_scores)
 
 
@@ -233,7 +235,7 @@ def show(
 
 
 def main() -> None:
-    show((*PEERS, plda, one_group, project), sys.argv[1:] or (*SETS, *FURTHER_SETS))
+    show((*PEERS, plda, one_group, project), sys.argv[1:] or (*CHOOSING_SETS, *FURTHER_SETS))
 
 
 if __name__ == "__main__":

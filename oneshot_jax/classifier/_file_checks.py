@@ -71,6 +71,7 @@ _SPECS = {
     "predictor.metric.mean_sum": _location("components embedded"),
     "predictor.metric.axes": Spec("used rank embedded", "fi", -127, 127),
     "predictor.metric.narrow": Spec("", low=0, high=1),
+    "predictor.metric.sphere": Spec("", low=0, high=1),
     "predictor.extent.weight": _location("embedded"),
     "predictor.extent.axes": _location("extent embedded"),
     "predictor.extent.slope": Spec("", low=0, high=_FAR),

@@ -86,6 +86,7 @@ METRIC_KEYS = ArrayMap(
         "predictor.metric.axes": "packed_axes",
         UNPACKED_AXES: "metric.axes",
         "predictor.metric.narrow": "metric.narrow",
+        "predictor.metric.sphere": "metric.sphere",
         "predictor.constants.alpha": "constants.alpha",
         "predictor.metric.within": "metric.within",
         "predictor.metric.total": "metric.total",

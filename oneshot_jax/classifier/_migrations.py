@@ -31,6 +31,7 @@ def _as_gaussian(arrays: Arrays) -> Arrays:
         "predictor.metric.narrow": np.array(0, np.float32),
         "predictor.constants.alpha": np.array(GAUSSIAN_ALPHA, np.float32),
         "predictor.constants.novelty_doubt": np.array(0, np.float32),
+        "predictor.metric.sphere": np.array(0, np.float32),
         **{
             f"predictor.{part}.{field}": value
             for part, record in parts.items()

@@ -35,7 +35,9 @@ class Metric(NamedTuple):
     signal: Float[Array, ""]
     """The mean variance of the classes' means."""
     narrow: Float[Array, ""]
-    """Rows with less than this share of the usual variance are partly copies of each other."""
+    """One if rows that scatter too little are partly copies. Older files have zero."""
+    sphere: Float[Array, ""]
+    """One if a class's mean is as long as its spread implies, and otherwise zero."""
 
 
 class Constants(NamedTuple):

@@ -15,8 +15,8 @@ from jaxtyping import Array, Float, Int
 from .._core import log1p, matmul, stirling_error
 from ._components import Components, Constants, Metric, components
 
-# A class with many more rows than this is taken to be as narrow as it looks.
-_ROWS_TO_BE_NARROW = 20
+# A class with this many rows is taken to be halfway between the usual spread and its rows' own.
+_ROWS_TO_SHOW_SPREAD = 10
 
 
 class Classes(NamedTuple):
@@ -83,18 +83,22 @@ def _log_student_t(
     return (peak - fall) / parts.power - volume / 2
 
 
-def _independent(metric: Metric, classes: Classes) -> Classes:
-    """Near-duplicates say less about their class's mean, so they count as fewer rows."""
-    others = classes.size - 1
-    variance = classes.scatter / (jnp.maximum(others, 1) * classes.mean.shape[1])
-    expected = (_ROWS_TO_BE_NARROW + others * variance) / (_ROWS_TO_BE_NARROW + others)
-    # One less the correlation between two of the rows.
-    fresh = jnp.where(
-        variance < metric.narrow * expected, variance / (metric.narrow * expected + 1e-30), 1
-    )
+def _steadied(metric: Metric, classes: Classes) -> Classes:
+    """A few rows can look much narrower or broader than their class is. This discounts that."""
+    others, features = classes.size - 1, classes.mean.shape[1]
+    variance = classes.scatter / (jnp.maximum(others, 1) * features)
+    expected = variance + (1 - variance) / (1 + (others / _ROWS_TO_SHOW_SPREAD) ** 2)
+
+    # Near-duplicates count as fewer rows. This is one less the correlation between two of them.
+    least = metric.narrow * expected
+    fresh = jnp.where(variance < least, variance / (least + 1e-30), 1)
     size = classes.size / (1 + others * (1 - fresh))
     scatter = classes.scatter * (size - 1) / jnp.maximum(others * fresh, 1e-6)
-    return classes._replace(size=size, scatter=scatter)
+
+    # On a sphere, rows that scatter more have a shorter mean, which would draw in stray rows.
+    gained = metric.sphere * fresh * (variance - expected) * features * others / classes.size
+    stretch = jnp.sqrt(jnp.maximum(1 + gained / ((classes.mean**2).sum(1) + 1e-6), 0.1))
+    return classes._replace(size=size, scatter=scatter, mean=classes.mean * stretch[:, None])
 
 
 def _weights(parts: Components, classes: Classes, along: Array) -> tuple[Array, Array, Array]:
@@ -115,7 +119,7 @@ def class_weights(metric: Metric, constants: Constants, classes: Classes) -> tup
     """Each class's weights on the super-categories, and on all components together."""
     parts = components(metric, constants)
     along = along_axes(parts.axes, classes.mean)
-    return _weights(parts, _independent(metric, classes), along)[:2]
+    return _weights(parts, _steadied(metric, classes), along)[:2]
 
 
 @jax.jit
@@ -123,7 +127,7 @@ def predictives(
     metric: Metric, constants: Constants, classes: Classes
 ) -> tuple[Components, Predictives]:
     """All that `log_odds` needs. No class's entries depend on another class."""
-    parts, classes = components(metric, constants), _independent(metric, classes)
+    parts, classes = components(metric, constants), _steadied(metric, classes)
     mean, size = classes.mean, classes.size[:, None, None]
     along = along_axes(parts.axes, mean)
     _, weight, mean_distance = _weights(parts, classes, along)

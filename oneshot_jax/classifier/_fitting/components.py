@@ -22,8 +22,6 @@ _AXES, _LEAST_RANK, _MOST_RANK = 1536, 8, 48
 _POOLED_ROWS, _ISOTROPIC_ROWS = 15, 10
 # The variance between classes over that within them, when no class has a second row.
 _ASSUMED_SIGNAL = 0.5
-# Rows with less than this share of the usual variance are partly copies of each other.
-_NARROW = 0.8
 _MOST_TO_SPLIT = 128
 # On embeddings and pixels, cutting a class in two gains each row one nat for this many features.
 _FEATURES_A_NAT = 28
@@ -100,7 +98,10 @@ def measure(
         )
     levels, *arrays = map(np.array, zip(*components, strict=True))
     metric = Metric._make(
-        [levels, *(np.asarray(a, np.float32) for a in (*arrays, signal, _NARROW))]
+        [
+            levels,
+            *(np.asarray(a, np.float32) for a in (*arrays, signal, 1, regularisation.on_sphere)),
+        ]
     )
     return embedding._replace(radius=radius), metric, Moments(size, mean, scatter * radius**2)
 

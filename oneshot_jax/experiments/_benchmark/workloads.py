@@ -117,7 +117,7 @@ def metric_prediction(rows: int, classes: int, features: int) -> Workload:
         member @ np.asarray(mean),
         np.linalg.qr(rng.normal(size=(len(member), features, rank))).Q.mT,
         *rng.lognormal(0, 0.3, (2, len(member), rank + 1)),
-        *np.array([0.5, 0.8]),
+        *np.array([0.5, 1, 1]),
     ]
     known = [count, mean, np.sum(scatter, 1), parent, np.full(classes, -1), np.zeros(classes)]
     constants, zeros, one = default_constants(features), np.zeros(features), np.array(1.0)
