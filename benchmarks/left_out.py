@@ -23,7 +23,7 @@ from oneshot_jax.metric import Constants, MetricHead
 CANDIDATES: dict[str, dict[str, Any]] = {
     "as shipped": {},
     "more pooling": {"components._POOLED_ROWS": 100},
-    "fewer axes": {"components._AXES": 768},
+    "more axes": {"components._AXES": 1536},
     "more weight on new classes": {"calibration._NEW_SHARE": 0.4},
     "less shrinkage": {"calibration._SHRINKAGE": 0.03},
 }

@@ -55,7 +55,7 @@ def test_chains_that_agree_on_one_tree_pass(two_groups):
     found = diagnose(two_groups, draws=400)
     assert found.converged, found
     assert str(found).startswith("The fit converged.")
-    assert [f.passed for f in found.findings] == [True, True, None, True]
+    assert [f.passed for f in found.findings] == [True, True, None, True, None]
     figure = found.plot()
     figure.canvas.draw()
     assert all(ax.has_data() for ax in figure.axes)

@@ -101,17 +101,8 @@ def test_scores_equal_those_of_dense_matrices_with_the_precision_summed_over_a_g
 def one_component():
     """A class of three rows, and NUTS's predictive density of four more, with its error."""
     within, total = np.array([[1.6, 0.4]]), np.array([[0.5, 1.5]])
-    measured = metric.Metric(
-        np.array([POOLED]),
-        np.zeros(1),
-        np.zeros((1, 2)),
-        np.eye(2)[None, :1],
-        within,
-        total,
-        2,
-        0,
-        0,
-    )
+    fields = [POOLED], [0.0], [[0.0, 0.0]], [[[1.0, 0.0]]], within, total, 2.0, 0.0, 0.0
+    measured = metric.Metric(*map(np.array, fields))
     zeros = metric.Constants(*np.zeros(len(metric.Constants._fields)))
     k = zeros._replace(within_weight=30.0, between_weight=30.0, alpha=np.log(2))
     # Only the scatter's trace is kept, which loses nothing if it has the covariance's shape.

@@ -41,8 +41,8 @@ def test_gradients_match_differences(fitted, digits, float64):
     def answer(x):
         return metric.log_proba(params, x)[3] + metric.novelty_score(params, x)
 
-    difference = (answer(x + step) - answer(x - step)) / 2
-    assert jax.grad(answer)(x) @ step == pytest.approx(difference, rel=1e-3)
+    difference = float(answer(x + step) - answer(x - step)) / 2
+    assert float(jax.grad(answer)(x) @ step) == pytest.approx(difference, rel=1e-3)
 
 
 def test_an_exported_model_takes_any_number_of_rows(fitted, digits):

@@ -31,9 +31,10 @@ def row_chunks(x: np.ndarray, most: int = 4096) -> Iterator[slice]:
     return slices(len(x), min(most, max(8, _CHUNK_ELEMENTS // x.shape[1])))
 
 
-def row_tile(rows: int) -> int:
-    """How many rows a prediction kernel takes at once."""
-    return 1 if rows == 1 else 8 if rows <= 8 else 128
+def row_tile(rows: int, features: int) -> int:
+    """How many rows a prediction kernel takes at once. Each size is compiled apart."""
+    # Only a wide row is quicker alone than among eight.
+    return 1 if rows == 1 and features > 64 else 8 if rows <= 8 else 128
 
 
 def tiles(rows: Any, tile: int) -> Iterator[Any]:

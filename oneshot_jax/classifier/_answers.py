@@ -21,7 +21,7 @@ def map_scores(fitted: FittedClassifier, x: np.ndarray, summary: Summary) -> np.
     classes, output = len(fitted.classes), np.empty(0)
     for chunk in row_chunks(x, most=1024):
         rows = fitted.predictor.scaling.apply(x[chunk])
-        found = [answers(fitted.params, tile) for tile in tiles(rows, row_tile(len(x)))]
+        found = [answers(fitted.params, tile) for tile in tiles(rows, row_tile(*x.shape))]
         scores, unseen = (np.concatenate(part)[: len(rows)] for part in zip(*found, strict=True))
         scores, unseen = scores[:, :classes].astype(float), unseen.astype(float)
         if not np.isfinite(scores.max(1)).all() or np.isnan(unseen).any():

@@ -52,7 +52,8 @@ class Predictives(NamedTuple):
 
 @jax.jit
 def along_axes(axes: Array, x: Array) -> Float[Array, "rows components rank"]:
-    return jnp.einsum("nd,krd->nkr", x, axes, precision=lax.Precision.HIGHEST)
+    # As an einsum, this would copy the axes on every call.
+    return matmul(x, axes.reshape(-1, axes.shape[2]).T).reshape(-1, *axes.shape[:2])
 
 
 def _distances(parts: Components, x: Array, along: Array, variance: Array) -> tuple[Array, Array]:
@@ -188,7 +189,7 @@ def log_odds(
 ) -> Float[Array, "rows classes"]:
     """The calibrated log odds of each class against one not yet seen, or else its log density."""
     each = jax.tree.map(lambda value: value[None], classes)
-    distance = matmul((along**2).reshape(len(x), -1), classes.along.T)
+    distance = matmul((along**2).reshape(x.shape[0], -1), classes.along.T)
     distance += matmul(x, classes.linear.T)
     distance += (x**2).sum(1, keepdims=True) * each.length + each.constant
     density = _log_student_t(parts, distance, each.volume, each.shape, each.rate)

@@ -16,7 +16,7 @@ FEWEST_ROWS = 3
 # With more classes than this, only super-categories have axes, since each set takes time to find.
 MOST_CLASSES_WITH_AXES = 256
 # The components share this many axes, so that a prediction's cost and a file's size stay level.
-_AXES, _LEAST_RANK, _MOST_RANK = 1536, 8, 48
+_AXES, _LEAST_RANK, _MOST_RANK = 768, 8, 48
 # How many rows' worth of weight the pooled covariance has in a component's, and an isotropic one
 # in the pooled.
 _POOLED_ROWS, _ISOTROPIC_ROWS = 15, 10

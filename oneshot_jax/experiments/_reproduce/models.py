@@ -82,7 +82,7 @@ class Hierarchy(NamedTuple):
 
         def scored(classes: Prototypes, odds: bool) -> np.ndarray:
             head = padded_params(self.predictor, classes).head
-            found = in_tiles(lambda x: _scores(head, x, odds), rows, row_tile(len(rows)))
+            found = in_tiles(lambda x: _scores(head, x, odds), rows, row_tile(*rows.shape))
             return found[:, : len(classes.label)]
 
         density = scored(new, odds=False)
