@@ -85,7 +85,6 @@ _SPECS = {
     "predictor.on_sphere": Spec("", "b"),
     "predictor.length": Spec("", low=0),
     "predictor.split_gain": Spec(""),
-    "predictor.discovery_scale": Spec("", low=-50),
     "ledger.label": Spec("prototypes", _LABEL_KINDS),
     "ledger.group": _index("prototypes", "names", absent=True),
     "ledger.source": _index("prototypes", "classes", absent=True),

@@ -107,7 +107,6 @@ METRIC_KEYS = ArrayMap(
         "predictor.on_sphere": "on_sphere",
         "predictor.length": "length",
         "predictor.split_gain": "split_gain",
-        "predictor.discovery_scale": "discovery_scale",
         "predictor.embedding.cushion": "embedding.epsilon",
         "predictor.constants.within_trust": "constants.within_weight",
         "predictor.constants.between_trust": "constants.between_weight",

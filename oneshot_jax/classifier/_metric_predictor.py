@@ -59,8 +59,6 @@ class MetricPredictor(NamedTuple):
     """What a typical row was divided by, with which pictures undo the embedding."""
     split_gain: np.ndarray
     """What a row gains, in log likelihood, when a base class is cut in two."""
-    discovery_scale: np.ndarray
-    """The log of the power to which discovery raises its likelihood."""
 
     @property
     def least_room(self) -> int:

@@ -32,7 +32,6 @@ def _as_gaussian(arrays: Arrays) -> Arrays:
         "predictor.constants.alpha": np.array(GAUSSIAN_ALPHA, np.float32),
         "predictor.constants.novelty_doubt": np.array(0, np.float32),
         "predictor.metric.sphere": np.array(0, np.float32),
-        "predictor.discovery_scale": arrays["predictor.constants.scale"],
         **{
             f"predictor.{part}.{field}": value
             for part, record in parts.items()

@@ -58,7 +58,7 @@ def _fitted_schedule(
 ) -> TemperedSchedule:
     return TemperedSchedule(
         group_share=float(expit(predictor.constants.group_share)),
-        temperature=max(1, float(np.exp(-predictor.discovery_scale))),
+        temperature=max(1, float(np.exp(-predictor.constants.scale))),
         within=1,
         signal=float(predictor.metric.signal),
         split_gain=float(predictor.split_gain),

@@ -55,8 +55,6 @@ def fit_metric(sample: Sample, parent: np.ndarray, rng: np.random.Generator) -> 
         else split_gain(functools.partial(embed_rows, embedding), rows, y, rng)
     )
     length = np.sqrt(embedding.epsilon * (1 + 1 / regularisation.epsilon)) / embedding.radius
-    # Discovery must open a class from a couple of rows, so it takes the scale of such a class.
-    scale = constants.scale + constants.added_scale + constants.few_scale / 2
     extent, axes = fit_extent(rows, y, embedding, rng), packed(metric)
     transform = embedding.transform if basis is None else basis @ embedding.transform
     return MetricPredictor(
@@ -72,5 +70,5 @@ def fit_metric(sample: Sample, parent: np.ndarray, rng: np.random.Generator) -> 
         parent,
         is_base,
         own,
-        *map(np.array, (uncalibrated, regularisation.on_sphere, length, gain, scale)),
+        *map(np.array, (uncalibrated, regularisation.on_sphere, length, gain)),
     )
