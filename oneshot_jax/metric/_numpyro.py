@@ -29,6 +29,8 @@ def numpyro_model(
     rows = jnp.asarray(x)
     precision = numpyro.sample("precision", dist.Gamma(alpha, alpha))
     mean = numpyro.sample("mean", dist.Normal(centre, jnp.sqrt(between / precision)).to_event(1))
-    row = dist.Normal(jnp.broadcast_to(mean, rows.shape), jnp.sqrt(within / precision).reshape(1, -1))
+    row = dist.Normal(
+        jnp.broadcast_to(mean, rows.shape), jnp.sqrt(within / precision).reshape(1, -1)
+    )
     with numpyro.plate("rows", len(rows)):
         numpyro.sample("x", row.to_event(1), obs=rows)

@@ -1,5 +1,6 @@
 """One answer from many draws, in which the new classes' numbers mean nothing."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +34,13 @@ def _aligned(label: np.ndarray, reference: np.ndarray, known: int) -> np.ndarray
     return name[label]
 
 
-def consensus(draws: Draws, known: int, known_groups: int) -> Consensus:
-    """Each row's most frequent class. New classes are numbered from the largest."""
+def consensus(
+    draws: Draws,
+    known: int,
+    known_groups: int,
+    reassign: Callable[[np.ndarray], np.ndarray] = np.asarray,
+) -> Consensus:
+    """Each row's most frequent class, as `reassign` leaves it. New ones count from the largest."""
     label = draws.label[-1]
     for _ in range(2):
         votes = np.stack([_aligned(draw, label, known) for draw in draws.label])
@@ -42,6 +48,7 @@ def consensus(draws: Draws, known: int, known_groups: int) -> Consensus:
         spoiled = label.max() + known + 1 + np.arange(len(votes))[:, None]
         winner = stats.mode(np.where(votes < 0, spoiled, votes)).mode
         label = np.where(winner < spoiled.min(), winner, label)
+    label = reassign(label)
 
     new = pd.Series(label[label >= known]).value_counts().index.to_numpy()
     parent = np.zeros(len(new), int)

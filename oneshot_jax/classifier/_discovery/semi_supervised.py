@@ -1,5 +1,6 @@
 """Discovery among the classes of a fitted model."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -35,13 +36,34 @@ def discover_semi_supervised(
     else:
         schedule, known = NestedSchedule.checked(fitted.prior, options), known_classes.moments
     draws = sample(schedule, rows, known, parent, options)
-    found = consensus(draws, len(parent), len(groups))
+    reassign = functools.partial(_reassigned, fitted, x, known_classes.label)
+    found = consensus(draws, len(parent), len(groups), reassign)
 
     new_groups = itertools.islice(unused_numbers([*fitted.group_names, *groups]), len(found.parent))
     labels = known_classes.label
     if len(found.parent):
         labels = np.concatenate([labels, new_labels(prototypes.label, len(found.parent))])
     return named(found, rows, labels, [*groups, *new_groups])
+
+
+def _reassigned(
+    fitted: FittedClassifier, x: np.ndarray, known: np.ndarray, found: np.ndarray
+) -> np.ndarray:
+    """Each row's class by the classifier's own predictive, once it has learned the new classes.
+
+    Classes are positions among the `known` labels, and new ones follow on.
+    """
+    if not fitted.is_calibrated:
+        return found
+    labels, is_new = known, found >= len(known)
+    if is_new.any():
+        added = new_labels(fitted.prototypes.label, found.max() + 1 - len(known))
+        labels = np.concatenate([known, added])
+        fitted = fitted.with_rows(x[is_new], labels[found[is_new]])
+    best = fitted.classes[map_scores(fitted, x, lambda scores, _: scores.argmax(1))]
+    # A merged class has several positions, so a row that keeps its label keeps its own.
+    names, first = np.unique(labels, return_index=True)
+    return np.where(labels[found] == best, found, first[pd.Index(names).get_indexer(best)])
 
 
 def _expected_sizes(fitted: FittedClassifier, x: np.ndarray) -> np.ndarray:
@@ -56,9 +78,12 @@ def _expected_sizes(fitted: FittedClassifier, x: np.ndarray) -> np.ndarray:
 def _fitted_schedule(
     predictor: MetricPredictor, sizes: np.ndarray, granularity: float
 ) -> TemperedSchedule:
+    # A class must open from a couple of rows, so the likelihood has the scale of such a class.
+    constants = predictor.constants
+    scale = constants.scale + constants.added_scale + constants.few_scale / 2
     return TemperedSchedule(
-        group_share=float(expit(predictor.constants.group_share)),
-        temperature=max(1, float(np.exp(-predictor.constants.scale))),
+        group_share=float(expit(constants.group_share)),
+        temperature=max(1, float(np.exp(-scale))),
         within=1,
         signal=float(predictor.metric.signal),
         split_gain=float(predictor.split_gain),
