@@ -23,8 +23,9 @@ from ...metric import (
 )
 
 _STEPS = 30
-# The share of rows that the loss gives to new classes. Their true share is unknown.
-_NEW_SHARE = 0.3
+# The true share of rows that new classes will have is unknown. The loss gives them this much and
+# one class's share more, which is a lot when classes are few.
+_NEW_SHARE = 0.28
 _NOVELTY_WEIGHT = 0.3
 _SHRINKAGE = 0.1
 _ABSENT = -1e4
@@ -131,10 +132,12 @@ def trial_loss(constants: Constants, trial: Trial, along: Array) -> Float[Array,
 
     familiar_weight = jnp.broadcast_to(trial.familiar_weight[:, None], trial.new_weight.shape)
 
+    count = jnp.sum(trial.familiar >= 0) + jnp.sum(trial.new[0] >= 0)
+    share = jnp.minimum(_NEW_SHARE + 1 / count, 0.5)
+
     def over_known(values: Array) -> Array:
-        return (1 - _NEW_SHARE) * _mean(values, familiar_weight) + _NEW_SHARE * _mean(
-            values, trial.new_weight
-        )
+        new = _mean(values, trial.new_weight)
+        return (1 - share) * _mean(values, familiar_weight) + share * new
 
     label_loss = over_known(by_episode(scores)[1] - by_episode(jnp.where(own, scores, _ABSENT))[1])
 
