@@ -5,7 +5,9 @@ python -m benchmarks.costs
 
 import copy
 import sys
+import tempfile
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 
@@ -52,6 +54,19 @@ def adding_and_predicting() -> None:
         print(f"Predicting {rows:,} rows: {extra / 1e6:.0f} MB of NumPy arrays beyond the output")
 
 
+def one_row_and_a_file() -> None:
+    x, y = data.embeddings("banking77_minilm")
+    kept = np.isin(y, np.unique(y)[:25])
+    model = OneShotClassifier().fit(x[kept], y[kept])
+    peer = vectors.logistic_regression().fit(x[kept], y[kept])
+    calls = {"ours": lambda: model.predict_proba(x[:1]), "peer": lambda: peer.predict_proba(x[:1])}
+    ours, theirs = (1000 * seconds for seconds in median_seconds(calls, repeats=500).values())
+    print(f"One row {ours:.2f} ms, logistic regression {theirs:.2f} ms: {ours / theirs:.1f} x")
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model.oneshot"))
+        print(f"A saved model of 25 classes: {path.stat().st_size / 1e6:.2f} MB")
+
+
 def main() -> None:
     if len(sys.argv) > 1:
         {"cold_fit": cold_fit, "wide_fit": wide_fit}[sys.argv[1]]()
@@ -60,6 +75,7 @@ def main() -> None:
     for name in ("cold_fit", "wide_fit"):
         print(f"{cold_seconds('costs', name):.0f} s with imports and compilation", flush=True)
     adding_and_predicting()
+    one_row_and_a_file()
 
 
 if __name__ == "__main__":

@@ -115,6 +115,14 @@ def test_the_consensus_ignores_how_draws_number_their_new_classes(seed, known):
     assert found.probability.tolist() == [1] * (len(truth) - 1) + [0.8]
 
 
+def test_rows_that_are_given_other_classes_leave_no_class_empty():
+    labels = np.tile([0, 1, 1, 1, 2, 3, 3], (4, 1))
+    found = consensus(Draws(labels, 0 * labels), 1, 1, lambda _: np.array([0, 0, 1, 1, 3, 3, 3]))
+    assert found.label.tolist() == [0, 0, 2, 2, 1, 1, 1]
+    assert found.probability.tolist() == [1, 0, 1, 1, 0, 1, 1]
+    assert len(found.parent) == 2
+
+
 def test_unlabelled_rows_sharpen_only_the_small_classes_given(digits):
     model = OneShotClassifier().fit(digits.x, digits.y)
     new, is_new = [7, 8, 9], digits.y_test > 6

@@ -12,6 +12,7 @@ from oneshot_jax import OneShotClassifier, metric
 from oneshot_jax.classifier._fitting import calibration
 from oneshot_jax.classifier._fitting import metric as fitting
 from oneshot_jax.metric._components import CLASS, GROUP, POOLED, UNUSED
+from oneshot_jax.metric._predictive import _steadied
 
 FEATURES, RANK = 6, 2
 LEVEL, SIZE = np.array([GROUP, GROUP, CLASS, CLASS, UNUSED, POOLED]), np.array([3.0, 1, 1, 1, 0, 0])
@@ -126,6 +127,33 @@ def test_the_predictive_is_that_of_the_numpyro_model_and_a_gaussian_is_not(
     k = k._replace(alpha=calibration.GAUSSIAN_ALPHA) if is_gaussian else k
     density = np.exp(scores(measured, k, classes, x, odds=False)[:, 0]) / (2 * np.pi)
     assert np.all(np.abs(density - sampled) < 4 * error) != is_gaussian
+
+
+@pytest.mark.usefixtures("float64")
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_that_scatter_too_little_count_as_fewer_and_too_much_as_a_longer_mean(seed):
+    rng = np.random.default_rng(seed)
+    measured = metric.Metric(*[None] * 7, 1.0, 1.0)
+    size, variance = np.array([1.0, 6, 6, 6, 6, 600]), np.array([0, 0, 0.3, 1, 2, 0.3])
+    mean, none = 3 * rng.normal(size=(6, FEATURES)), np.full(6, -1)
+    classes = metric.Classes(size, mean, variance * (size - 1) * FEATURES, none, none, size * 0)
+    found = _steadied(measured, classes)
+    # Six rows give their own variance a weight of 0.2, so 0.3 is 0.3 / 0.86 of what is expected.
+    np.testing.assert_allclose(found.size[:5], [1, 1, 6 / (1 + 5 * (1 - 0.3 / 0.86)), 6, 6])
+    assert found.size[5] > 400
+    np.testing.assert_allclose(found.mean[[0, 1, 3]], mean[[0, 1, 3]])
+    gained = np.sum(found.mean[4] ** 2 - mean[4] ** 2)
+    assert gained == pytest.approx((2 - 1.2) * FEATURES * 5 / 6, rel=1e-4)
+    older = _steadied(measured._replace(narrow=0.0, sphere=0.0), classes)
+    jax.tree.map(np.testing.assert_allclose, older, classes)
+
+
+def test_classes_that_lie_very_far_apart_calibrate_to_numbers():
+    y = np.arange(120) % 6
+    x = 1e4 * np.eye(6)[y, :5] + np.random.default_rng(0).normal(size=(120, 5))
+    model = OneShotClassifier(n_sweeps=1).fit(x, y)
+    assert np.isfinite(model.to_jax().head.constants).all()
+    assert model.score(x, y) == 1
 
 
 def test_calibration_lowers_its_loss_and_moves_every_constant(digits, monkeypatch):

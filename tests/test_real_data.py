@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import cold_start, discovery, new_classes, trees
-from benchmarks.yardsticks import vectors
+from benchmarks.yardsticks import awkward, vectors
 from oneshot_jax import OneShotClassifier
 from oneshot_jax.experiments._reproduce import folds, models, tasks
 
@@ -53,6 +53,17 @@ def test_the_default_beats_the_strongest_peer_and_is_calibrated(real_data):
         assert figures["ece"] <= 0.06
         assert max(figures["novelty_ece_before"], figures["novelty_ece"]) <= 0.08
     assert np.all(np.diff([figures["log_loss"] for figures in ours]) < 0)
+
+
+def test_off_topic_texts_stay_novel_after_growth(real_data):
+    flagged = awkward.grown()
+    assert flagged["foreign"] >= 0.85
+    assert flagged["known"] <= 0.1
+
+
+def test_a_class_of_near_duplicates_keeps_its_other_members(real_data):
+    found = awkward.narrow()
+    assert found["accuracy"] >= found["simpleshot"] - 0.01
 
 
 def test_discovery_beats_kmeans_that_is_told_the_count(real_data):
