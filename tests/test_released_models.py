@@ -40,7 +40,7 @@ def check_answers(model, rows, expected):
 
 
 @pytest.mark.parametrize(
-    "name", ["v2-edited", "v2-many-classes", "v2-cold", "v2-paper", "v2-plug-in"]
+    "name", ["v2-edited", "v2-many-classes", "v2-cold", "v2-paper", "v2-plug-in", "v3-edited"]
 )
 def test_a_classifier_answers_as_it_did_before_and_after_edits_and_another_save(name, tmp_path):
     model, expected = sample(name)

@@ -82,7 +82,7 @@ class ConjugatePredictor(NamedTuple):
 
     def head(self, prototypes: Prototypes, room: int) -> ConjugateHead:
         """The prototypes, and then empty ones to make `room`."""
-        stats = ClassStats._make(pad(value, room) for value in prototype_stats(prototypes))
+        stats = ClassStats._make(pad(np.asarray(v), room) for v in prototype_stats(prototypes))
         parent = pad(self.place(prototypes), room)
         return ConjugateHead(self.frozen, stats, parent, bool(self.plug_in))
 

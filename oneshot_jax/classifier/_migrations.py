@@ -25,16 +25,13 @@ def _as_gaussian(arrays: Arrays) -> Arrays:
     features, embedded = arrays["predictor.embedding.transform"].shape
     axes, level = arrays["predictor.metric.axes"], arrays["predictor.metric.level"]
     require(axes.shape[:1] == level.shape, "predictor.metric.axes does not fit the rest")
-    parts = {"bounds": Bounds.unlimited(features), "extent": unlimited_extent(embedded)}
+    bounds, extent = Bounds.unlimited(features), unlimited_extent(embedded)
     return {
         "predictor.metric.axes": axes[level != UNUSED],
         "predictor.metric.narrow": np.array(0, np.float32),
         "predictor.constants.alpha": np.array(GAUSSIAN_ALPHA, np.float32),
         "predictor.constants.novelty_doubt": np.array(0, np.float32),
         "predictor.metric.sphere": np.array(0, np.float32),
-        **{
-            f"predictor.{part}.{field}": value
-            for part, record in parts.items()
-            for field, value in record._asdict().items()
-        },
+        **{f"predictor.bounds.{field}": value for field, value in bounds._asdict().items()},
+        **{f"predictor.extent.{field}": value for field, value in extent._asdict().items()},
     }

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -18,7 +19,7 @@ class Embedding(NamedTuple):
     radius: np.ndarray
 
     def whitened(self, x: Array) -> Array:
-        return matmul(x - self.origin.reshape(1, -1), self.transform)
+        return matmul(x - self.origin.reshape(1, -1), jnp.asarray(self.transform))
 
     def normalised(self, whitened: Any) -> Any:
         """It takes the host's arrays as well as a device's."""

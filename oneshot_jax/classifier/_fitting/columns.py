@@ -51,7 +51,7 @@ def column_bounds(x: np.ndarray, y: np.ndarray, extremes: np.ndarray) -> Bounds:
         low[doubtful] = np.minimum(low[doubtful], theirs.min(0))
         high[doubtful] = np.maximum(high[doubtful], theirs.max(0))
     bounds = bounds._replace(margin=_MARGIN * np.maximum(spread, high - low))
-    return bounds._replace(is_spoilt=bounds.is_absurd(extremes).any(0))
+    return bounds._replace(is_spoilt=np.asarray(bounds.is_absurd(extremes).any(0)))
 
 
 def column_units(x: np.ndarray, y: np.ndarray) -> np.ndarray:

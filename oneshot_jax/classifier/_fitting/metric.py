@@ -1,6 +1,7 @@
 """Learns the default predictor on top of a sampled tree."""
 
 import functools
+from typing import cast
 
 import jax
 import numpy as np
@@ -63,7 +64,7 @@ def fit_metric(sample: Sample, parent: np.ndarray, rng: np.random.Generator) -> 
         # The scaling has centred the rows already.
         embedding._replace(origin=np.array(0.0), transform=transform.astype(np.float32)),
         extent,
-        metric._replace(axes=unpacked(axes, metric.level)),
+        metric._replace(axes=cast(jax.Array, unpacked(axes, np.asarray(metric.level)))),
         axes,
         # Arrays, as after loading: some NumPy releases round scalars differently.
         jax.tree.map(np.asarray, constants),
