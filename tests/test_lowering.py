@@ -87,7 +87,7 @@ def metric_calls():
     params = load(Path(__file__).parent / "saved/v2-edited.oneshot").to_jax()
     rows = np.zeros((3, len(params.origin)))
     yield call(jax.grad(lambda x, params: scores.log_proba(params, x)[0, 0]), rows, params)
-    yield call(models._scores, params.head, rows)
+    yield call(models._scores, params.head, rows, odds=True)
     workload = workloads.metric_prediction(8, 4, 64)
     yield workload.kernel, workload.arguments
 

@@ -21,6 +21,7 @@ from ...classifier import (
 )
 from ...features import SIDE, energies
 from ...metric import (
+    CLASS,
     GROUP,
     POOLED,
     Classes,
@@ -107,19 +108,27 @@ def sweeps(classes: int, features: int, learn_tree: bool) -> Workload:
 
 def metric_prediction(rows: int, classes: int, features: int) -> Workload:
     """The kernel that `predict` runs, from raw rows to the odds of classes and of novelty."""
-    rng, parent, rank = np.random.default_rng(0), planted_tree(classes), 48
+    # A fit to about a hundred classes gives each class and group a component of this rank.
+    rng, parent, rank = np.random.default_rng(0), planted_tree(classes), 8
     count, mean, scatter = planted_stats(classes, features)
-    member = np.eye(parent.max() + 2)[:, parent]
-    member[-1] = 1
+    groups = parent.max() + 1
+    member = np.vstack([np.eye(groups)[:, parent], np.eye(classes), np.zeros(classes)])
     metric = [
-        np.append(np.full(len(member) - 1, GROUP), POOLED),
+        np.repeat([GROUP, CLASS, POOLED], [groups, classes, 1]),
         member.sum(1),
         member @ np.asarray(mean),
         np.linalg.qr(rng.normal(size=(len(member), features, rank))).Q.mT,
         *rng.lognormal(0, 0.3, (2, len(member), rank + 1)),
         *np.array([0.5, 1, 1]),
     ]
-    known = [count, mean, np.sum(scatter, 1), parent, np.full(classes, -1), np.zeros(classes)]
+    known = [
+        count,
+        mean,
+        np.sum(scatter, 1),
+        parent,
+        groups + np.arange(classes),
+        np.zeros(classes),
+    ]
     constants, zeros, one = default_constants(features), np.zeros(features), np.array(1.0)
     head = MetricHead(
         Embedding(zeros, np.eye(features), one, one * math.sqrt(features)),
