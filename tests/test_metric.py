@@ -133,11 +133,12 @@ def test_the_predictive_is_that_of_the_numpyro_model_and_a_gaussian_is_not(
 @pytest.mark.parametrize("seed", range(5))
 def test_rows_that_scatter_too_little_count_as_fewer_and_too_much_as_a_longer_mean(seed):
     rng = np.random.default_rng(seed)
-    measured = metric.Metric(*[None] * 7, 1.0, 1.0)
+    unused = [np.ones(shape) for shape in (6, (6, FEATURES), (6, RANK, FEATURES), (6, 3), (6, 3))]
+    measured = metric.Metric(LEVEL, *unused, 1.0, 1.0, 1.0)
     size, variance = np.array([1.0, 6, 6, 6, 6, 600]), np.array([0, 0, 0.3, 1, 2, 0.3])
     mean, none = 3 * rng.normal(size=(6, FEATURES)), np.full(6, -1)
     classes = metric.Classes(size, mean, variance * (size - 1) * FEATURES, none, none, size * 0)
-    found = _steadied(measured, classes)
+    found = jax.device_get(_steadied(measured, classes))
     # Six rows give their own variance a weight of 0.2, so 0.3 is 0.3 / 0.86 of what is expected.
     np.testing.assert_allclose(found.size[:5], [1, 1, 6 / (1 + 5 * (1 - 0.3 / 0.86)), 6, 6])
     assert found.size[5] > 400
