@@ -149,6 +149,20 @@ def test_rows_that_scatter_too_little_count_as_fewer_and_too_much_as_a_longer_me
     jax.tree.map(np.testing.assert_allclose, older, classes)
 
 
+@pytest.mark.usefixtures("float64")
+def test_a_class_is_placed_by_the_mean_with_which_it_predicts():
+    rng = np.random.default_rng(0)
+    axes = ortho_group.rvs(FEATURES, 6, random_state=rng)[:, :RANK]
+    mean_sum = SIZE[:, None] * rng.normal(size=(6, FEATURES))
+    variances = rng.lognormal(size=(2, 6, RANK + 1))
+    measured = metric.Metric(LEVEL, SIZE, mean_sum, axes, *variances, 0.7, 1.0, 1.0)
+    fields = [4.0], rng.normal(size=(1, FEATURES)), [60.0], [-1], [-1], [1.0]
+    broad, k = metric.Classes(*map(np.array, fields)), calibration.default_constants(FEATURES)
+    unsteadied = measured._replace(narrow=0.0, sphere=0.0)
+    expected = metric.class_weights(unsteadied, k, _steadied(measured, broad))
+    np.testing.assert_allclose(metric.class_weights(measured, k, broad), expected, atol=1e-9)
+
+
 def test_classes_that_lie_very_far_apart_calibrate_to_numbers():
     y = np.arange(120) % 6
     x = 1e4 * np.eye(6)[y, :5] + np.random.default_rng(0).normal(size=(120, 5))

@@ -118,9 +118,8 @@ def _weights(parts: Components, classes: Classes, along: Array) -> tuple[Array, 
 @jax.jit
 def class_weights(metric: Metric, constants: Constants, classes: Classes) -> tuple[Array, Array]:
     """Each class's weights on the super-categories, and on all components together."""
-    parts = components(metric, constants)
-    along = along_axes(parts.axes, classes.mean)
-    return _weights(parts, _steadied(metric, classes), along)[:2]
+    parts, classes = components(metric, constants), _steadied(metric, classes)
+    return _weights(parts, classes, along_axes(parts.axes, classes.mean))[:2]
 
 
 @jax.jit
