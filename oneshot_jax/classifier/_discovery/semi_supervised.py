@@ -10,7 +10,7 @@ from scipy.special import entr, expit, softmax
 from ..._core import row_chunks
 from .._answers import map_scores
 from .._fitted import FittedClassifier
-from .._labels import new_labels, unused_numbers
+from .._labels import new_labels, positions, unused_numbers
 from .._metric_predictor import MetricPredictor
 from .._moments import Moments
 from .chain import DiscoveryOptions, Schedule, sample
@@ -60,10 +60,10 @@ def _reassigned(
         added = new_labels(fitted.prototypes.label, found.max() + 1 - len(known))
         labels = np.concatenate([known, added])
         fitted = fitted.with_rows(x[is_new], labels[found[is_new]])
-    best = fitted.classes[map_scores(fitted, x, lambda scores, _: scores.argmax(1))]
+    names, first, name = np.unique(labels, return_index=True, return_inverse=True)
+    best = positions(names)(fitted.classes)[map_scores(fitted, x, lambda s, _: s.argmax(1))]
     # A merged class has several positions, so a row that keeps its label keeps its own.
-    names, first = np.unique(labels, return_index=True)
-    return np.where(labels[found] == best, found, first[pd.Index(names).get_indexer(best)])
+    return np.where(name[found] == best, found, first[best])
 
 
 def _expected_sizes(fitted: FittedClassifier, x: np.ndarray) -> np.ndarray:
