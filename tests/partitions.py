@@ -7,6 +7,7 @@ from scipy import stats
 from scipy.special import gammaln
 
 from benchmarks.generative import partition
+from oneshot_jax._core import regroup
 
 
 def set_partitions(size):
@@ -30,3 +31,9 @@ def chi_square(seen, expected, cells):
     seen, expected = (np.bincount(cell, np.array(v)[order]) for v in (seen, expected))
     assert len(seen) >= cells
     return stats.chisquare(seen, expected).pvalue
+
+
+def without_hastings(*arguments):
+    """`regroup`, broken: it reports that every proposal is as likely as its reverse."""
+    proposal = regroup(*arguments)
+    return proposal._replace(log_ratio=0 * proposal.log_ratio)

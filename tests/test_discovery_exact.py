@@ -18,7 +18,7 @@ from oneshot_jax.classifier._discovery.schedules import NestedSchedule
 from oneshot_jax.classifier._moments import Moments
 from oneshot_jax.hierarchy import Gamma, Prior
 
-from .partitions import blocks, chi_square, restaurant, set_partitions
+from .partitions import blocks, chi_square, restaurant, set_partitions, without_hastings
 
 pytestmark = pytest.mark.slow
 
@@ -26,7 +26,7 @@ X = np.array([[-2.6, 0.6], [-1.8, 1.0], [0.2, -2.0], [1.0, -1.2], [2.8, 1.6], [2
 # The paper's form, with level 3 fixed so that quadrature can reach it, but for the concentration.
 PAPER = Prior.paper()._replace(tau0=0.8, alpha=Prior.paper().alpha._replace(rate=0.25))
 SOFT = TemperedModel(*np.float32([1.6, 1.5, 2.0, 1.6, 0.3, 1.2]))
-SLOTS, DRAWS, THIN = 8, 4000, 5
+SLOTS, DRAWS, THIN = 8, 4000, 40
 
 
 @functools.cache
@@ -88,20 +88,26 @@ def softened_score(groups, known):
     return fit / SOFT.temperature + seating + restaurant(list(map(len, groups)), SOFT.concentration)
 
 
-def chain(key, model, pile, rows, moves):
-    """Every `THIN`th partition. With no `rows` to visit or no `moves`, that move is skipped."""
-    right = gibbs.reassign_rows
+def chain(key, model, pile, by_rows, by_splits):
+    """Every `THIN`th partition. Switches spare a compilation for each move alone."""
 
-    def reassign_rows(key, model, pile, *rest):
-        return right(key, model, pile._replace(rows=rows), *rest)
+    def switched(on, move):
+        def run(key, model, pile, partition, *rest):
+            moved = lambda: move(key, model, pile, partition, *rest)  # noqa: E731
+            return jax.lax.cond(on, moved, lambda: (partition, np.False_))
+
+        return run
 
     def sweep(state, key):
-        state = gibbs.sweep.__wrapped__(key, state[0], pile, state[1], moves, SLOTS)[:2]
+        state = gibbs.sweep.__wrapped__(key, state[0], pile, state[1], True, SLOTS)[:2]
         return state, state[1]
 
     start = Partition(jnp.where(jnp.arange(len(pile.x)) < pile.rows, 0, -1), jnp.zeros(SLOTS, int))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(gibbs, "reassign_rows", reassign_rows)
+        # Several rows, and several classes, must share a batch for its correction to matter.
+        patch.setattr(gibbs, "BATCHES", 2)
+        patch.setattr(gibbs, "reassign_rows", switched(by_rows, gibbs.reassign_rows))
+        patch.setattr(gibbs, "split_merge", switched(by_splits, gibbs.split_merge))
         draws = jax.lax.scan(sweep, (model, start), jax.random.split(key, (DRAWS + 1) * THIN))[1]
     return draws.label[THIN::THIN], draws.parent[THIN::THIN]
 
@@ -120,8 +126,8 @@ def p_value(preset, known, moves, sample=COMPILED):
             jax.random.key(0), pile, np.zeros(int(known), int), SLOTS
         )
         score = paper_score
-    counts = pile.rows * (moves != "split-merge"), {"all": 3, "rows": 0, "split-merge": 12}[moves]
-    labels, parents = sample(jax.random.key(1), model, pile, *counts)
+    switches = moves != "split-merge", moves != "rows"
+    labels, parents = sample(jax.random.key(1), model, pile, *switches)
     seen = collections.Counter()
     for label, parent in zip(labels.tolist(), parents.tolist(), strict=True):
         label = [0] * given + label[: len(X) - given]
@@ -145,6 +151,10 @@ def test_partitions_match_enumeration(preset, known, moves):
 
 
 def test_split_merge_without_its_hastings_term_is_caught(monkeypatch):
-    right = split_merge._allocate
-    monkeypatch.setattr(split_merge, "_allocate", lambda *args: (*right(*args)[:2], 0.0))
+    monkeypatch.setattr(split_merge, "regroup", without_hastings)
     assert p_value("default", True, "split-merge", jax.jit(lambda *args: chain(*args))) < 1e-6
+
+
+def test_batches_without_their_correction_are_caught(monkeypatch):
+    monkeypatch.setattr(gibbs, "_accepted", lambda *args: jnp.array(True))
+    assert p_value("default", True, "rows", jax.jit(lambda *args: chain(*args))) < 1e-6

@@ -13,7 +13,7 @@ from benchmarks.generative import partition
 from oneshot_jax import hierarchy
 from oneshot_jax.hierarchy import Exponential, Prior, _gibbs, _split_merge
 
-from .partitions import set_partitions
+from .partitions import set_partitions, without_hastings
 
 pytestmark = pytest.mark.slow
 
@@ -62,7 +62,7 @@ def enumerated(prior):
     ])  # fmt: skip
 
 
-MOVES = ("reassign_given_classes", "reassign_given_groups", "split_merge")
+MOVES = ("visit_classes", "reassign", "split_merge")
 
 
 def last_trees(prior, switched_on):
@@ -72,8 +72,8 @@ def last_trees(prior, switched_on):
     stats, no = hierarchy.class_stats(np.concatenate(ROWS), y, 6), np.False_
     idle = (
         lambda key, state: (state, no),
-        lambda key, state, evidence: state,
-        lambda key, state, evidence: (state, jnp.zeros(len(state.parent), bool), no),
+        lambda key, state, *_: state,
+        lambda key, state, *_: (state, jnp.zeros(len(state.parent), bool), no),
     )
 
     def chain(key):
@@ -103,7 +103,9 @@ def p_value(prior, moves, sample=COMPILED):
 
 @pytest.mark.parametrize("name", PRIORS)
 @pytest.mark.parametrize(
-    "moves", [MOVES, MOVES[:1], MOVES[2:]], ids=["all", "level 2 integrated out", "split-merge"]
+    "moves",
+    [MOVES, MOVES[:1], MOVES[1:], MOVES[2:]],
+    ids=["all", "level 2 integrated out", "parallel moves", "split-merge"],
 )
 def test_trees_match_enumeration(name, moves):
     # Moves also run alone, since a right one would hide a wrong one's bias.
@@ -111,6 +113,5 @@ def test_trees_match_enumeration(name, moves):
 
 
 def test_split_merge_without_its_hastings_term_is_caught(monkeypatch):
-    right = _split_merge._allocate
-    monkeypatch.setattr(_split_merge, "_allocate", lambda *args: (right(*args)[0], 0.0))
+    monkeypatch.setattr(_split_merge, "regroup", without_hastings)
     assert p_value(FIXED, MOVES[2:], jax.jit(lambda *a: last_trees(*a), static_argnums=0)) < 1e-6

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray, UInt32
 
@@ -16,6 +17,7 @@ from .special import log1p
 
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _KEY_PARITY = 0x1BD11BDA
+_ODD_MULTIPLIER, _GOLDEN = 0x85EBCA6B, 0x9E3779B9
 _SLICE_WIDTH = 4.0
 _SLICE_TRIES = 100
 
@@ -37,6 +39,23 @@ def threefry(
     return low, high
 
 
+def seeded_keys(seed: int, count: int) -> list[PRNGKeyArray]:
+    """Independent keys, made on the host so that nothing is compiled for them."""
+    words = np.random.default_rng(seed).integers(2**32, size=(count, 2), dtype=np.uint32)
+    return [jax.random.wrap_key_data(pair, impl="threefry2x32") for pair in words]
+
+
+def subkeys(key: PRNGKeyArray, count: int) -> list[PRNGKeyArray]:
+    """Keys for independent draws, which cost XLA no kernel as `jax.random.split` does.
+
+    They need only differ: Threefry's bits are unrelated under keys that are related.
+    """
+    first, second = jax.random.key_data(key)[-2:]
+    mixed = first * jnp.uint32(_ODD_MULTIPLIER)
+    words = ([second, mixed + jnp.uint32((i + 1) * _GOLDEN % 2**32)] for i in range(count))
+    return [jax.random.wrap_key_data(jnp.stack(pair), impl="threefry2x32") for pair in words]
+
+
 def _positions(shape: tuple[int, ...]) -> UInt32[Array, "..."]:
     """Each element's flat index. Made axis by axis, it splits over devices as the array does."""
     position = jnp.zeros(shape, jnp.uint32)
@@ -45,7 +64,7 @@ def _positions(shape: tuple[int, ...]) -> UInt32[Array, "..."]:
     return position
 
 
-def _uniform_pair(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> tuple[Array, Array]:
+def uniform_pair(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> tuple[Array, Array]:
     """Two independent arrays, uniform strictly inside (0, 1). Streams are independent too."""
     counter = _positions(like.shape)
     words = threefry(jax.random.key_data(key)[-2:], counter, jnp.asarray(stream, jnp.uint32))
@@ -61,14 +80,14 @@ def _to_normal(uniform: Array) -> Array:
     return math.sqrt(2) * lax.erf_inv(2 * uniform - 1)
 
 
-def draw_uniform(key: PRNGKeyArray, like: Array) -> Array:
-    """Uniform draws on (0, 1) with the shape and dtype of `like`."""
-    return _uniform_pair(key, like)[0]
+def draw_uniform(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> Array:
+    """Uniform draws on (0, 1) with the shape and dtype of `like`. Each `stream` is independent."""
+    return uniform_pair(key, like, stream)[0]
 
 
 def draw_gumbel(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> Array:
     """Noise that makes the argmax of log weights a draw. Each `stream` is independent."""
-    return -jnp.log(-jnp.log(_uniform_pair(key, like, stream)[0]))
+    return -jnp.log(-jnp.log(uniform_pair(key, like, stream)[0]))
 
 
 def draw_normal(key: PRNGKeyArray, like: Array) -> Array:
@@ -95,7 +114,7 @@ def draw_gamma(key: PRNGKeyArray, shape: Array, current: Array | None = None) ->
 
     def attempt(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         stream, draws = carry
-        first, second = _uniform_pair(key, draws, stream)
+        first, second = uniform_pair(key, draws, stream)
         x = _to_normal(first)
         step = slope * x
         # 1 - v + log v for v = (1 + step)^3, expanded so that large shapes keep their precision.
@@ -125,11 +144,11 @@ def slice_log_ratio(key: PRNGKeyArray, log_ratio: Callable[[Array], Array]) -> A
     `log_ratio(step)` is the log density at `step` less that at zero. Taking the difference in
     the formula keeps float32 accurate when the density sums a million terms.
     """
-    height, position = _uniform_pair(key, jnp.zeros(()))
+    height, position = uniform_pair(key, jnp.zeros(()))
 
     def shrink(carry: tuple[Array, ...]) -> tuple[Array, Array, Array, Array, Array]:
         stream, low, high, _, _ = carry
-        step = low + (high - low) * _uniform_pair(key, low, stream)[0]
+        step = low + (high - low) * uniform_pair(key, low, stream)[0]
         found = log_ratio(step) > jnp.log(height)
         low, high = jnp.where(step < 0, step, low), jnp.where(step < 0, high, step)
         return stream + 1, low, high, jnp.where(found, step, 0), found

@@ -23,10 +23,10 @@ from ._one_shot import (
     log_density_of_new_class,
     most_probable_parent,
 )
-from ._reassign import reassign_given_classes
 from ._sites import learned_values, tree_summary
-from ._split_merge import num_attempts
+from ._split_merge import num_blocks
 from ._state import ABSENT, take_groups
+from ._visit import MOST_VISITS, visit_classes
 
 if TYPE_CHECKING:
     from ._numpyro import GibbsKernel, numpyro_model, site_values

@@ -8,14 +8,16 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from .._core import matmul
+from .._core import subkeys
 from ._collapsed import update_without_classes, update_without_means
 from ._levels import update_alpha, update_classes, update_groups, update_hyper
 from ._marginal import class_evidence
 from ._prior import Exponential, Gamma, Prior
-from ._reassign import reassign_given_classes, reassign_given_groups
+from ._places import places_of
+from ._reassign import reassign
 from ._split_merge import split_merge
-from ._state import ABSENT, ClassStats, Groups, Hyper, Info, State, membership
+from ._state import ABSENT, ClassStats, Groups, Hyper, Info, State, group_sizes, group_sums
+from ._visit import visit_classes
 
 # Where a learned alpha or a0 starts: precisions then lie within about a third of their parent's.
 _STARTING_SHAPE = 10.0
@@ -97,10 +99,9 @@ def _init(key: PRNGKeyArray, stats: ClassStats, prior: Prior, parent: Array, slo
     parent = jnp.where(present, parent, ABSENT)
     state = State(parent, stats.mean, precision, Groups(empty, empty, alpha), hyper)
 
-    member = membership(state)
-    size, total = member.sum(1, keepdims=True), matmul(member, precision)
+    size, total = group_sizes(state)[:, None], group_sums(state, precision)
     groups = Groups(
-        hyper.nu * matmul(member, precision * stats.mean) / (hyper.tau0 + hyper.nu * total),
+        hyper.nu * group_sums(state, precision * stats.mean) / (hyper.tau0 + hyper.nu * total),
         jnp.where(size > 0, total / jnp.maximum(size, 1), 1),
         alpha,
     )
@@ -150,34 +151,33 @@ def step(
     >>> state.parent.shape, bool(info.overflow)
     ((2,), False)
     """
-    keys = iter(jax.random.split(key, 7))
+    keys = iter(subkeys(key, 9))
     moved, overflow = jnp.zeros(len(state.parent), bool), jnp.array(False)
-    stale_groups, stale_classes = jnp.zeros(len(state.groups.mean), bool), moved
+    stale_groups, stale = jnp.zeros(len(state.groups.mean), bool), moved
 
     # The order matters: what a move integrates out is redrawn before anything else reads it.
     if learn_tree:
         before = state
-        state, overflow = reassign_given_classes(next(keys), state)
+        state, overflow = visit_classes(next(keys), state)
         moved = state.parent != before.parent
-        stale_groups = (membership(state) != membership(before)).any(1)
+        stale_groups = group_sums(state, 1.0 * moved) + group_sums(before, 1.0 * moved) > 0
     state = update_groups(next(keys), state, stale_groups)
     state, acceptance = update_alpha(next(keys), state, prior)
     state = update_hyper(next(keys), state, prior)
     if thorough:
-        means_key, classes_key = jax.random.split(jax.random.fold_in(key, 7))
-        state = update_without_means(means_key, state, stats, prior)
-        state, all_stale = update_without_classes(classes_key, state, stats, prior)
-        stale_classes |= all_stale
+        state = update_without_means(next(keys), state, stats, prior)
+        state, all_stale = update_without_classes(next(keys), state, stats, prior)
+        stale |= all_stale
     if learn_tree:
         evidence = class_evidence(stats, state.hyper.nu, prior.variance_floor)
-        reassigned = reassign_given_groups(next(keys), state, evidence)
-        changed = reassigned.parent != state.parent
-        state, touched, full = split_merge(next(keys), reassigned, evidence)
-        moved, stale_classes = moved | changed | touched, stale_classes | changed | touched
-        overflow |= full
-    state = update_classes(next(keys), state, stats, prior, stale_classes)
+        places = places_of(state, evidence, stats.count)
+        regrouped, touched, full = split_merge(next(keys), state, evidence, places)
+        state = reassign(next(keys), regrouped, evidence, places)
+        touched |= state.parent != regrouped.parent
+        moved, stale, overflow = moved | touched, stale | touched, overflow | full
+    state = update_classes(next(keys), state, stats, prior, stale)
 
-    num_groups = jnp.sum(membership(state).sum(1) > 0)
+    num_groups = jnp.sum(group_sizes(state) > 0)
     return state, Info(num_groups, jnp.sum(moved), acceptance, overflow)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.scipy.special import gammaln
@@ -19,10 +18,11 @@ from .._core import (
     row_sums,
     slice_log_ratio,
     stirling_error,
+    subkeys,
 )
 from ._density import class_posterior
 from ._prior import Exponential, Gamma, Prior
-from ._state import ClassStats, State, membership, take_groups
+from ._state import ClassStats, State, group_sizes, group_sums, take_groups
 
 # The paper's t: the shape of the Gamma that proposes alpha.
 ALPHA_PROPOSAL_SHAPE = 3.0
@@ -35,7 +35,7 @@ def update_classes(
 
     `stale` marks the classes whose level 2 changed while their level 1 was integrated out.
     """
-    precision_key, mean_key = jax.random.split(key)
+    precision_key, mean_key = subkeys(key, 2)
     parents = take_groups(state.groups, state.parent)
     centre, strength, shape, rate = class_posterior(
         stats, parents, state.hyper.nu, prior.variance_floor
@@ -53,12 +53,12 @@ def update_groups(key: PRNGKeyArray, state: State, stale: Bool[Array, " slots"])
 
     `stale` marks the slots whose members changed while their level 2 was integrated out.
     """
-    precision_key, mean_key = jax.random.split(key)
-    groups, hyper, member = state.groups, state.hyper, membership(state)
-    size, total = member.sum(1, keepdims=True), matmul(member, state.precision)
+    precision_key, mean_key = subkeys(key, 2)
+    groups, hyper = state.groups, state.hyper
+    size, total = group_sizes(state)[:, None], group_sums(state, state.precision)
 
     certainty = hyper.tau0 + hyper.nu * total
-    mean = hyper.nu * matmul(member, state.precision * state.mean) / certainty
+    mean = hyper.nu * group_sums(state, state.precision * state.mean) / certainty
     mean += draw_normal(mean_key, mean) * lax.rsqrt(certainty)
 
     rate = hyper.a0 * hyper.scale[None] + groups.alpha * total
@@ -70,24 +70,24 @@ def update_groups(key: PRNGKeyArray, state: State, stale: Bool[Array, " slots"])
 
 def update_alpha(key: PRNGKeyArray, state: State, prior: Prior) -> tuple[State, Float[Array, ""]]:
     """Alpha, and the share of its proposals that were accepted."""
-    alpha, member, acceptance = state.groups.alpha, membership(state), jnp.ones(())
+    alpha, present, acceptance = state.groups.alpha, 1.0 * (state.parent >= 0), jnp.ones(())
     misfit = deviance(state.precision / state.groups.precision[state.parent])
     if isinstance(prior.alpha, Exponential):
-        size = member.sum(1, keepdims=True)
-        rate = state.hyper.alpha0 + matmul(member, misfit)
+        size = group_sizes(state)[:, None]
+        rate = state.hyper.alpha0 + group_sums(state, misfit)
         alpha, accepted = _metropolis_alpha(key, alpha, size, rate)
         acceptance = jnp.mean(accepted, where=size > 0, dtype=alpha.dtype)
     elif isinstance(prior.alpha, Gamma):
-        total = matmul(member.sum(0), row_sums(misfit))
-        alpha = _slice_shape(key, alpha, prior.alpha, member.sum() * misfit.shape[1], total)
+        total = matmul(present, row_sums(misfit))
+        alpha = _slice_shape(key, alpha, prior.alpha, present.sum() * misfit.shape[1], total)
     return state._replace(groups=state.groups._replace(alpha=alpha)), acceptance
 
 
 def update_hyper(key: PRNGKeyArray, state: State, prior: Prior) -> State:
     """The parts of level 3 that the prior learns."""
-    conjugate_key, scale_key, a0_key, concentration_key = jax.random.split(key, 4)
-    groups, hyper, member = state.groups, state.hyper, membership(state)
-    present, used = member.sum(0), member.max(1)
+    conjugate_key, scale_key, a0_key, concentration_key = subkeys(key, 4)
+    groups, hyper = state.groups, state.hyper
+    present, used = 1.0 * (state.parent >= 0), 1.0 * (group_sizes(state) > 0)
     num_classes, num_groups, features = present.sum(), used.sum(), state.mean.shape[1]
 
     # Each of these has a Gamma conditional: its prior, and what is added to its shape and rate.
@@ -146,7 +146,7 @@ def _metropolis_alpha(
 
     It is p(alpha) ~ (alpha^alpha e^-alpha / Gamma(alpha))^size exp(-alpha * rate).
     """
-    proposal_key, accept_key = jax.random.split(key)
+    proposal_key, accept_key = subkeys(key, 2)
     shape = jnp.array(ALPHA_PROPOSAL_SHAPE, alpha.dtype)
     factor = draw_gamma(proposal_key, shape, jnp.zeros_like(alpha)) / shape
     proposal = alpha * factor

@@ -12,10 +12,10 @@ keeps the differences between groups when summing over many features and rows.
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, ArrayLike, Float, Int
 
-from .._core import log1p, row_sums, sum_log_beta
-from ._state import ClassStats, Groups, Hyper
+from .._core import log1p, log_beta, row_sums
+from ._state import ClassStats, Groups, Hyper, take_groups
 
 
 class Evidence(NamedTuple):
@@ -29,15 +29,6 @@ class Evidence(NamedTuple):
     """With the variance floor."""
 
 
-class Hypotheses(NamedTuple):
-    """The groups' side of the likelihood, with what is the same for every class worked out."""
-
-    groups: Groups
-    rate: Float[Array, "groups features"]
-    log_rate: Float[Array, " groups"]
-    typical_rate: Float[Array, "1 features"]
-
-
 def class_evidence(stats: ClassStats, nu: Array, floor: ArrayLike) -> Evidence:
     """Padding is given one row, to keep it finite; callers mask it."""
     count = jnp.maximum(stats.count, 1)[:, None]
@@ -45,22 +36,17 @@ def class_evidence(stats: ClassStats, nu: Array, floor: ArrayLike) -> Evidence:
     return Evidence(count / 2, nu * count / (nu + count), stats.mean, half_scatter)
 
 
-def hypotheses(groups: Groups, hyper: Hyper) -> Hypotheses:
+def log_marginal(
+    evidence: Evidence, groups: Groups, hyper: Hyper, choices: Int[Array, "choices classes"]
+) -> Float[Array, "choices classes"]:
+    """log p(a class's rows | level 2 of a chosen group), less a term that all groups share."""
+    half_count, weight, mean, half_scatter = (value[None] for value in evidence)
     rate = groups.alpha / groups.precision
     typical = (1 if groups.alpha.ndim else groups.alpha) / hyper.scale[None]
-    return Hypotheses(groups, rate, row_sums(groups.alpha * jnp.log(rate / typical)), typical)
-
-
-def log_marginal(evidence: Evidence, given: Hypotheses, k: Array) -> Array:
-    """log p(a class's rows | level 2 of group k), up to a term that is the same for all groups.
-
-    Either one class goes with several groups, or several classes with one group.
-    """
-    half_count, weight, mean, half_scatter = evidence
-    alpha = given.groups.alpha[k] if given.groups.alpha.ndim else given.groups.alpha
-    reference = given.typical_rate + half_scatter
-    excess = given.rate[k] - given.typical_rate + weight / 2 * (mean - given.groups.mean[k]) ** 2
-    misfit = (alpha + half_count) * log1p(excess / reference)
+    log_rate = row_sums(groups.alpha * jnp.log(rate / typical))
+    centre, _, alpha = take_groups(groups, choices)
+    excess = (rate - typical)[choices] + weight / 2 * (mean - centre) ** 2
+    misfit = (alpha + half_count) * log1p(excess / (typical[None] + half_scatter))
     if alpha.ndim:
-        misfit += alpha * log1p(half_scatter / given.typical_rate)
-    return given.log_rate[k] - row_sums(misfit) - sum_log_beta(alpha, half_count, mean.shape[1])
+        misfit += alpha * log1p(half_scatter / typical[None]) + log_beta(alpha, half_count)
+    return log_rate[choices] - row_sums(misfit)

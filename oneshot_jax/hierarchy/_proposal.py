@@ -5,13 +5,12 @@ The approximation decides how often a move is accepted, and never what the chain
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from .._core import deviance, draw_normal, log_normal, row_of
-from ._marginal import Evidence, hypotheses, log_marginal
+from .._core import deviance, draw_normal, log_normal, subkeys
+from ._marginal import Evidence
 from ._state import Groups, Hyper, take_groups
 
 # How near to zero `_gamma_like` starts to bend its Gaussian, which keeps a draw positive.
@@ -19,35 +18,15 @@ _BEND = 0.002
 
 
 class Members(NamedTuple):
-    """The classes of a move, on two sides. Looping over them makes the cost follow their number.
-
-    There are three candidate groups: the first side, the second side, and their union.
-    """
+    """Each class in two candidate groups: as the tree is, and as it is proposed."""
 
     evidence: Evidence
-    order: Int[Array, " members"]
-    bounds: Int[Array, " 3"]
-    """Side s is `order[bounds[s] : bounds[s + 1]]`."""
+    group: Int[Array, "2 classes"]
+    """`groups` for a class that takes no part."""
+    groups: int
 
-    def row(self, position: Array) -> Evidence:
-        return Evidence(*(row_of(value, self.order[position])[None] for value in self.evidence))
-
-    def log_marginals(
-        self, groups: Groups, hyper: Hyper, pairs: Int[Array, "2 2"]
-    ) -> Float[Array, "classes 2"]:
-        """Each member's `log_marginal` under its side's pair of groups; zero for other classes."""
-        given = hypotheses(groups, hyper)
-
-        def add(i: Array, fit: Array) -> Array:
-            pair = jnp.where(i < self.bounds[1], pairs[0], pairs[1])
-            return fit.at[self.order[i]].set(log_marginal(self.row(i), given, pair))
-
-        return lax.fori_loop(0, self.bounds[2], add, jnp.zeros((len(self.evidence.mean), 2)))
-
-
-def own_and_union() -> Int[Array, "2 2"]:
-    """The candidates to which each side's members belong."""
-    return jnp.array([[0, 2], [1, 2]])
+    def sums(self, values: Float[Array, "2 classes ..."]) -> Float[Array, "groups ..."]:
+        return jnp.zeros((self.groups, *values.shape[2:])).at[self.group].add(values, mode="drop")
 
 
 class Estimate(NamedTuple):
@@ -59,10 +38,10 @@ class Estimate(NamedTuple):
     alpha_shape: Array
 
 
-def prior_estimate(alpha: Array, hyper: Hyper) -> Estimate:
-    """Where refinement starts. Of the state's `alpha`, only a shared one is read."""
-    ones = jnp.ones((3, len(hyper.scale)))
-    alpha = ones / hyper.alpha0 if alpha.ndim else alpha
+def _prior_estimate(current: Groups, hyper: Hyper) -> Estimate:
+    """Where refinement starts. Of `current`, only the shapes and a shared alpha are read."""
+    ones = jnp.ones_like(current.mean)
+    alpha = ones / hyper.alpha0 if current.alpha.ndim else current.alpha
     centre = Groups(0 * ones, ones * hyper.scale[None], alpha)
     return Estimate(centre, jnp.inf * ones, hyper.a0 * ones, jnp.ones_like(alpha))
 
@@ -72,28 +51,20 @@ def _digamma_gap(x: Array) -> Array:
     return (3 * x + 1) / (x * (6 * x + 1))
 
 
-def _side_sums(estimate: Estimate, members: Members, side: int, fit_alpha: bool) -> list[Array]:
-    """What one side's members add to the slopes and curvatures of their own group and the union."""
-    pair = own_and_union()[side]
-    mean, precision, alpha = take_groups(estimate.centre, pair)
-    rate, mean_variance = alpha / precision, 1 / estimate.mean_precision[pair]
-
-    def add(i: Array, sums: list[Array]) -> list[Array]:
-        row = members.row(i)
-        squares = row.half_scatter + row.weight * ((row.mean - mean) ** 2 + mean_variance) / 2
-        expected = (alpha + row.half_count) / (rate + squares)
-        prior_share = expected * rate / (alpha + row.half_count)
-        curvature = expected * rate * (1 - prior_share)
-        terms = [row.weight * expected, row.weight * expected * row.mean]
-        terms += [alpha - expected * rate, curvature]
-        if fit_alpha:
-            gap = _digamma_gap(alpha) - _digamma_gap(alpha + row.half_count)
-            trust = row.half_count / (alpha + row.half_count)
-            terms += [alpha * gap, curvature * trust, deviance(expected / precision)]
-        return [total + term for total, term in zip(sums, terms, strict=True)]
-
-    start = [jnp.zeros_like(mean)] * (7 if fit_alpha else 4)
-    return lax.fori_loop(members.bounds[side], members.bounds[side + 1], add, start)
+def _sums(estimate: Estimate, members: Members, fit_alpha: bool) -> list[Array]:
+    """What the members add to the slopes and curvatures of their groups."""
+    half_count, weight, mean, half_scatter = (value[None] for value in members.evidence)
+    centre, precision, alpha = take_groups(estimate.centre, members.group)
+    rate, mean_variance = alpha / precision, (1 / estimate.mean_precision)[members.group]
+    squares = half_scatter + weight * ((mean - centre) ** 2 + mean_variance) / 2
+    expected = (alpha + half_count) / (rate + squares)
+    curvature = expected * rate * (1 - expected * rate / (alpha + half_count))
+    terms = [weight * expected, weight * expected * mean, alpha - expected * rate, curvature]
+    if fit_alpha:
+        gap = _digamma_gap(alpha) - _digamma_gap(alpha + half_count)
+        trust = half_count / (alpha + half_count)
+        terms += [alpha * gap, curvature * trust, deviance(expected / precision)]
+    return [members.sums(term) for term in terms]
 
 
 def refine(
@@ -103,8 +74,7 @@ def refine(
 
     def step(_: int, estimate: Estimate) -> Estimate:
         precision, alpha = estimate.centre.precision, estimate.centre.alpha
-        sides = [_side_sums(estimate, members, side, fit_alpha) for side in (0, 1)]
-        sums = [jnp.stack([a[0], b[0], a[1] + b[1]]) for a, b in zip(*sides, strict=True)]
+        sums = _sums(estimate, members, fit_alpha)
         pull = hyper.a0 * hyper.scale[None] / precision
         certainty, slope, shape = hyper.tau0 + sums[0], hyper.a0 - pull + sums[2], pull + sums[3]
         change = jnp.clip(1 + slope / shape, 0.2, 10)
@@ -143,9 +113,9 @@ def propose(
 
     Also returns the proposal's density there, on the scale of `log_group_prior`.
     """
-    alpha_key, precision_key, mean_key = jax.random.split(key, 3)
+    alpha_key, precision_key, mean_key = subkeys(key, 3)
     keep = exists[:, None]
-    estimate, density = prior_estimate(current.alpha, hyper), jnp.zeros(())
+    estimate, density = _prior_estimate(current, hyper), jnp.zeros(())
 
     if current.alpha.ndim:
         estimate = refine(estimate, members, hyper, 5, fit_alpha=True)

@@ -1,137 +1,76 @@
-"""Metropolis moves that split a super-category in two, or merge two into one.
+"""Metropolis moves that split or merge many super-categories at once.
 
 Level 1 is integrated out and level 2 is proposed afresh, so neither holds the classes in place.
-The scheme of anchors follows Jain and Neal (2007).
 """
-
-import math
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jax.scipy.special import gammaln
 from jaxtyping import Array, Bool, PRNGKeyArray
 
-from .._core import draw_uniform, matmul, row_of, row_sums
+from .._core import draw_blocks, draw_uniform, free_slots, regroup, row_sums, subkeys, uniform_pair
 from ._density import log_group_prior
-from ._marginal import Evidence
-from ._proposal import Members, own_and_union, prior_estimate, propose, refine
-from ._state import Groups, State, membership, take_groups
+from ._marginal import Evidence, log_marginal
+from ._places import Places
+from ._proposal import Members, propose
+from ._state import Groups, State, group_sizes, leaders, take_groups
 
-# No class is allocated with longer odds than these, so that any split can be undone by a merge.
-_MAX_LOG_ODDS = 5.0
-
-
-def num_attempts(classes: int) -> int:
-    """How many split-merge proposals a sweep makes."""
-    return min(max(math.ceil(classes / 12), 2), 16)
+_MOST_BLOCKS = 128
 
 
-def _anchors(
-    key: PRNGKeyArray, means: Array, lengths: Array, present: Array
-) -> tuple[Array, Array]:
-    """Any class, and its r-th nearest with a chance that falls as 1 / r. The tree plays no part."""
-    first_draw, second_draw = draw_uniform(key, jnp.zeros(2))
-    first = jnp.argmax(jnp.cumsum(present) > first_draw * present.sum())
-    distance = lengths - 2 * matmul(means, row_of(means, first))
-    nearest = jnp.argsort(jnp.where(present, distance, jnp.inf).at[first].set(jnp.inf))
-    rank = (present.sum() ** second_draw).astype(int)
-    return first, nearest[jnp.clip(rank, 1, present.sum() - 1) - 1]
-
-
-def _members(evidence: Evidence, side: Array, involved: Array) -> Members:
-    order = jnp.argsort(jnp.select([side, involved], [0, 1], 2))
-    return Members(evidence, order, jnp.array([0, side.sum(), involved.sum()]))
-
-
-def _allocate(
-    key: PRNGKeyArray,
-    state: State,
-    evidence: Evidence,
-    involved: Array,
-    first: Array,
-    second: Array,
-) -> tuple[Array, Array]:
-    """Which classes go with the first anchor, and the log probability of proposing that.
-
-    For a merge these are its present group. Half of all splits take the anchor alone, which is
-    how a small class opens a group or, in reverse, gives one up.
-    """
-    classes = jnp.arange(len(state.parent))
-    anchors = Members(evidence, jnp.stack([first, second]), jnp.arange(3))
-    estimate = refine(prior_estimate(state.groups.alpha, state.hyper), anchors, state.hyper, 2)
-    free = involved & (classes != first) & (classes != second)
-    both = jnp.array([[0, 1], [0, 1]])
-    fit = _members(evidence, free, free).log_marginals(estimate.centre, state.hyper, both)
-    log_odds = jnp.clip(fit[:, 0] - fit[:, 1], -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
-
-    draws = draw_uniform(key, jnp.zeros(len(classes) + 1))
-    drawn = (classes == first) | (
-        free & (draws[-1] < 0.5) & (draws[:-1] < jax.nn.sigmoid(log_odds))
-    )
-    split = state.parent[first] == state.parent[second]
-    side = jnp.where(split, drawn, state.parent == state.parent[first])
-
-    by_fit = jnp.sum(jax.nn.log_sigmoid(jnp.where(side, log_odds, -log_odds)), where=free)
-    alone = jnp.where(side.sum() == 1, 0, -jnp.inf)
-    return side, jnp.logaddexp(by_fit, alone) - math.log(2)
-
-
-def _attempt(
-    key: PRNGKeyArray, state: State, evidence: Evidence, lengths: Array
-) -> tuple[State, Array, Array]:
-    anchor_key, side_key, proposal_key, accept_key = jax.random.split(key, 4)
-    parent, hyper = state.parent, state.hyper
-    first, second = _anchors(anchor_key, evidence.mean, lengths, parent >= 0)
-    split = parent[first] == parent[second]
-    involved = (parent == parent[first]) | (parent == parent[second])
-    side, log_allocation = _allocate(side_key, state, evidence, involved, first, second)
-
-    members = _members(evidence, side, involved)
-    current = take_groups(state.groups, jnp.stack([parent[first], parent[second], parent[second]]))
-    exists = jnp.stack([~split, ~split, split])
-    groups, log_proposal = propose(proposal_key, members, current, exists, hyper)
-
-    fit = members.log_marginals(groups, hyper, own_and_union())
-    weight = log_group_prior(groups, hyper) - log_proposal
-    seating = gammaln(jnp.stack([side, involved & ~side, involved]).sum(1, dtype=fit.dtype))
-    for_split = (
-        jnp.sum(fit[:, 0] - fit[:, 1])
-        + jnp.sum(weight[0] + weight[1] - weight[2])
-        + (jnp.log(hyper.concentration) + seating[0] + seating[1] - seating[2])
-        - log_allocation
-    )
-    threshold = jnp.log(draw_uniform(accept_key, for_split))
-    chosen = (threshold < jnp.where(split, for_split, -for_split)) & (jnp.sum(parent >= 0) > 1)
-
-    size = membership(state).sum(1)
-    overflow = chosen & split & (size.min() > 0)
-    accepted = chosen & ~overflow
-    kept = parent[second]
-    other = jnp.where(split, jnp.argmin(size).astype(parent.dtype), kept)
-
-    def write(old: Array, new: Array) -> Array:
-        if not old.ndim:
-            return old
-        old = old.at[other].set(jnp.where(accepted, new[0], old[other]))
-        return old.at[kept].set(jnp.where(accepted, new[jnp.where(split, 1, 2)], old[kept]))
-
-    state = state._replace(
-        parent=jnp.where(accepted & side, other, parent),
-        groups=Groups(*map(write, state.groups, groups)),
-    )
-    return state, accepted & involved, overflow
+def num_blocks(slots: int) -> int:
+    """How many proposals a sweep has room for."""
+    return min(max(slots // 4, 2), _MOST_BLOCKS)
 
 
 def split_merge(
-    key: PRNGKeyArray, state: State, evidence: Evidence
+    key: PRNGKeyArray, state: State, evidence: Evidence, places: Places
 ) -> tuple[State, Bool[Array, " classes"], Bool[Array, ""]]:
-    """A sweep's attempts. Returns the classes whose level 1 is stale, and whether slots ran out."""
-    lengths = row_sums(evidence.mean**2)
+    """Returns the classes whose level 1 is stale too, and whether slots ran out.
 
-    def attempt(carry: tuple[State, Array, Array], key: PRNGKeyArray) -> tuple[tuple, None]:
-        state, touched, overflow = _attempt(key, carry[0], evidence, lengths)
-        return (state, carry[1] | touched, carry[2] | overflow), None
+    Anchors are drawn from a leader of each group and a random `share` of the other classes, so that
+    a small group gets nearly as many proposals as a large one. Given those candidates, a group of n
+    classes that holds p of them has the further factor p / (n share).
+    """
+    candidate_key, block_key, side_key, proposal_key, accept_key = subkeys(key, 5)
+    parent, hyper, slots = state.parent, state.hyper, len(state.groups.mean)
+    count, share, present = num_blocks(slots), min(1, slots / len(parent)), parent >= 0
+    priority, coin = uniform_pair(candidate_key, evidence.weight[:, 0])
+    candidate = present & (leaders(state, priority)[0] | (coin < share))
+    eligible = jnp.stack([candidate, candidate])
+    blocks = draw_blocks(block_key, parent, slots, places.of_classes, eligible, count)
+    part, log_ratio = regroup(
+        side_key, parent, blocks, places.of_classes, present, jnp.ones_like(priority)
+    )
 
-    start = state, jnp.zeros(len(state.parent), bool), jnp.array(False)
-    return lax.scan(attempt, start, jax.random.split(key, num_attempts(len(state.parent))))[0]
+    # The blocks' present parts come first, and then the proposed ones.
+    parts = 2 * count
+    members = Members(evidence, jnp.where(part < parts, part.at[1].add(parts), 2 * parts), 2 * parts)
+    current = take_groups(state.groups, jnp.tile(blocks.slots.T.ravel(), 2))
+    exists = jnp.arange(2 * parts) < parts
+    groups, log_proposal = propose(proposal_key, members, current, exists, hyper)
+
+    fit = log_marginal(evidence, groups, hyper, members.group)
+    size, candidates = (
+        members.sums(jnp.broadcast_to(flag[None], fit.shape).astype(fit.dtype))
+        for flag in (present, candidate)
+    )
+    seating = gammaln(size) + jnp.log(hyper.concentration * candidates / (size * share))
+    weight = seating + row_sums(log_group_prior(groups, hyper) - log_proposal)
+    weight = jnp.where(size > 0, weight, 0).reshape(2, count, 2).sum(2)
+    # Taking each class's difference first keeps the sum small enough for float32.
+    log_ratio += weight[1] - weight[0] + jax.ops.segment_sum(fit[1] - fit[0], blocks.of_item, count)
+    chosen = (jnp.log(draw_uniform(accept_key, log_ratio)) < log_ratio) & (blocks.slots[0] < slots)
+
+    splits = chosen & (blocks.slots[0] == blocks.slots[1])
+    free = free_slots(splits, group_sizes(state) > 0)
+    full = splits & (free == slots)
+    target = jnp.stack([blocks.slots[0], jnp.where(splits, free, blocks.slots[1])], 1)
+    target = jnp.where((chosen & ~full)[:, None], target, slots).ravel()
+    new = target.at[part[1]].get(mode="fill", fill_value=slots).astype(parent.dtype)
+    written = (
+        old.at[target].set(proposed[parts:], mode="drop") if old.ndim else old
+        for old, proposed in zip(state.groups, groups, strict=True)
+    )
+    state = state._replace(parent=jnp.where(new < slots, new, parent), groups=Groups(*written))
+    return state, new < slots, full.any()

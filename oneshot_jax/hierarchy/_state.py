@@ -91,6 +91,24 @@ def membership(state: State) -> Float[Array, "slots classes"]:
     return jax.nn.one_hot(state.parent, len(state.groups.mean), axis=0, dtype=state.mean.dtype)
 
 
+def group_sums(state: State, values: Float[Array, " classes ..."]) -> Float[Array, " slots ..."]:
+    """The sum of each slot's classes' values."""
+    return jax.ops.segment_sum(values, state.parent, len(state.groups.mean))
+
+
+def group_sizes(state: State) -> Float[Array, " slots"]:
+    """How many classes each slot has."""
+    return group_sums(state, jnp.ones(len(state.parent), state.mean.dtype))
+
+
+def leaders(
+    state: State, priority: Float[Array, " classes"]
+) -> tuple[Bool[Array, " classes"], Float[Array, " slots"]]:
+    """Which class has the highest priority in its group, and that priority; zero if it is empty."""
+    highest = jax.ops.segment_max(priority, state.parent, len(state.groups.mean)).clip(0)
+    return priority == highest[state.parent], highest
+
+
 def take_groups(groups: Groups, index: ArrayLike) -> Groups:
     """The rows `index` of level 2. A shared alpha has no rows, and is passed on."""
     return Groups(*(value[index] if value.ndim else value for value in groups))

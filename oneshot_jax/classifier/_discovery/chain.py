@@ -7,12 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._core import pad, padded_size, progress
+from ..._core import pad, padded_size, progress, seeded_keys
 from .._moments import Moments
 from .kernels import Observations, Partition, Sums, sweep
 
 _SPARE_GROUPS = 4
-_FEWEST_MOVES = 8
 
 
 class DiscoveryOptions(NamedTuple):
@@ -59,26 +58,27 @@ def sample(
 ) -> Draws:
     """The second half of a chain over the rows `x`, beside classes with these parents."""
     _, new_groups, sweeps, seed = options
-    start_key, *keys = jax.random.split(jax.random.key(seed), sweeps + 1)
-    # Files are often sorted by class, and the first sweep assigns rows in turn.
-    order = np.random.default_rng(seed).permutation(len(x))
+    start_key, *keys = seeded_keys(seed, sweeps + 1)
     slots = padded_size(len(parent) + min(len(x), math.ceil(3 * math.sqrt(len(x)))))
     groups = len(np.unique(parent))
     groups = padded_size(groups + _SPARE_GROUPS) if new_groups else max(groups, 1)
-    data = as_observations(x[order], known, slots)
-    partition = Partition(jnp.full(len(data.x), -1, int), jnp.asarray(pad(parent, slots), int))
+    data = as_observations(x, known, slots)
+    # The first sweep places the rows. If there is no known class, they begin as one class.
+    label = pad(np.full(len(x), len(parent) == 0, int), len(data.x)) - 1
+    partition = jax.device_put(Partition._make([label, pad(parent, slots)]))
     model = schedule.start(start_key, data, parent, groups)
 
-    warm_up, moves, kept = sweeps // 2, _FEWEST_MOVES, []
+    warm_up, kept = sweeps // 2, []
     with progress("Discovering classes", sweeps) as advance:
         for number, key in enumerate(keys):
             while True:
-                moved, after, sums, overflow = sweep(key, model, data, partition, moves, groups)
+                exact = number >= warm_up
+                moved, after, sums, overflow = sweep(key, model, data, partition, exact, groups)
                 # A chain begins with too many classes, so running out says little until later.
                 settled = number >= warm_up * 3 // 4
                 if settled and overflow.classes:
                     slots = padded_size(2 * slots)
-                    data = as_observations(x[order], known, slots)
+                    data = as_observations(x, known, slots)
                     partition = partition._replace(parent=jnp.resize(partition.parent, (slots,)))
                 elif settled and overflow.groups and new_groups:
                     groups = padded_size(2 * groups)
@@ -88,9 +88,8 @@ def sample(
             model, partition, sums = moved, after, jax.device_get(sums)
             if number < warm_up:
                 model = schedule.warmed(model, sums, (number + 1) / warm_up)
-                moves = max(_FEWEST_MOVES, int(np.sum(sums.size > sums.labelled)))
             else:
-                label = np.asarray(partition.label)[np.argsort(order)]
+                label = np.asarray(partition.label)[: len(x)]
                 kept.append((label, np.asarray(partition.parent)[label]))
             advance(1)
     return Draws(*map(np.stack, zip(*kept, strict=True)))

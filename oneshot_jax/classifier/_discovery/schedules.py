@@ -86,7 +86,7 @@ class NestedSchedule(NamedTuple):
     ) -> NestedModel:
         known = data.known
         if len(parent) == 0:
-            known = known.put(jnp.array(0), Sums.of(data.x[: data.rows], jnp.ones(data.rows)))
+            known = Sums.by_label(data.x[: data.rows], jnp.zeros(data.rows, int), len(known.size))
         prior = jax.tree.map(lambda value: jnp.asarray(value, float), self.prior)
         state = hierarchy.init(key, as_stats(known), prior, pad(parent, len(known.size)), groups)
         return NestedModel(state.groups, state.hyper, prior)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betaln, expit, gammaln, log_expit
 
 from ... import hierarchy
-from ...hierarchy import num_attempts
+from ...hierarchy import num_blocks as num_attempts
 
 F32 = np.float32
 

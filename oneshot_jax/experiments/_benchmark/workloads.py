@@ -160,7 +160,7 @@ def discovery(rows: int, classes: int, features: int) -> Workload:
     return Workload(
         f"Discovery sweep, {rows:,} rows, {classes} x {features}",
         functools.partial(sweep, groups=padded_size(int(parent.max()) + 5)),
-        (jax.random.key(0), model, data, partition, classes),
+        (jax.random.key(0), model, data, partition, True),
     )
 
 

@@ -1,4 +1,9 @@
-"""One sweep: every row, some splits and merges, every new class, and the model's parameters."""
+"""One sweep: every row, some splits and merges, every new class, and the model's parameters.
+
+Rows move in a fixed number of batches, and so do classes. A batch is taken out, and its members
+draw their places independently, given all that is left. That ignores their effect on each other,
+which is slight, and a Metropolis step on the whole batch corrects for it.
+"""
 
 import functools
 from typing import Any, TypeVar
@@ -6,9 +11,9 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, ArrayLike, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from ...._core import draw_gumbel
+from ...._core import draw_gumbel, draw_uniform, free_slots, subkeys
 from .partition import (
     Model,
     Observations,
@@ -19,82 +24,114 @@ from .partition import (
     group_statistics,
     log_placements,
     log_slot_share,
+    log_terms,
+    upper_terms,
 )
 from .split_merge import split_merge
 
 M = TypeVar("M", bound=Model)
+BATCHES = 16
+
+
+def _batches(key: PRNGKeyArray, items: int) -> tuple[Int[Array, "batches size"], Array]:
+    """The items in random batches, filled up with numbers beyond the last; and a key for each."""
+    order_key, batch_key = subkeys(key, 2)
+    count = min(BATCHES, items)
+    order = jnp.argsort(draw_uniform(order_key, jnp.zeros(items + -items % count)))
+    return order.reshape(count, -1), jnp.stack(subkeys(batch_key, count))
+
+
+def _accepted(
+    key: PRNGKeyArray,
+    change: Float[Array, " terms"],
+    scores: Float[Array, "batch options"],
+    old: Int[Array, " batch"],
+    new: Int[Array, " batch"],
+    moves: Bool[Array, " batch"],
+) -> Bool[Array, ""]:
+    """Whether a batch's independent draws from `scores` stand, given the `change` in each term."""
+    each = jnp.arange(len(scores))
+    expected = jnp.sum(scores[each, new] - scores[each, old], where=moves)
+    return jnp.log(draw_uniform(key, expected)) < change.sum() - expected
 
 
 def reassign_rows(
-    key: PRNGKeyArray, model: Model, data: Observations, partition: Partition, groups: int
+    key: PRNGKeyArray,
+    model: Model,
+    data: Observations,
+    partition: Partition,
+    groups: int,
+    exact: ArrayLike,
 ) -> tuple[Partition, Array]:
     """Draw each row's class: one that exists, or a new one under any super-category (Eq. 5).
 
     Also returns whether a row chose a new class and found no slot.
     """
     slots = len(partition.parent)
-    # One more class for each super-category stays empty, and stands for a new class there.
-    sums = Sums(*(
-        jnp.concatenate([value, jnp.zeros((groups, *value.shape[1:]))])
-        for value in class_sums(data, partition.label)
-    ))  # fmt: skip
-    parent = jnp.append(partition.parent, jnp.arange(groups))
 
-    def shifted(tables: Any, parent: Array, slot: Array, row: Sums, sign: Any) -> Any:
-        sums, cache, group_stats = tables
-        sums = Sums(*(old.at[slot].add(sign * new) for old, new in zip(sums, row, strict=True)))
-        # Nothing reads the old sums, or XLA would copy them all for every row.
-        after = sums.take(slot)
-        group_stats = group_stats.at[parent[slot]].add(
-            model.contribution(after) - model.contribution(after.plus(row, -sign))
+    def move(before: Any, batch: tuple[Array, Array]) -> tuple[Any, Array]:
+        (label, parent), sums, terms = before
+        rows, (choice_key, accept_key) = batch[0], subkeys(batch[1], 2)
+        x, old = data.x[rows], jnp.where(rows < data.rows, label[rows], -1)
+        lasts = sums.size > jax.ops.segment_sum(jnp.ones(len(rows)), old, slots)
+        # No draw could bring back a class of several rows that are all in the batch, so they stay.
+        moves = (rows < data.rows) & ((old < 0) | lasts[old] | (sums.size[old] == 1))
+        rest = sums.plus(Sums.by_label(x, jnp.where(moves, old, -1), slots), -1).tidied()
+
+        # One more class for each super-category is empty, and stands for a new class there.
+        group_stats = group_statistics(model, rest, parent, groups)
+        homes = jnp.append(parent, jnp.arange(groups))
+        scores = model.row_scores(x, rest.padded(groups), homes, group_stats)
+        scores += jnp.append(jnp.where(lasts, 0, -jnp.inf), log_slot_share(group_stats))[None]
+        noisy = scores - scores.max(1, keepdims=True) + draw_gumbel(choice_key, scores)
+        choice = noisy.argmax(1)
+        opens = moves & (choice >= slots)
+        free = free_slots(opens, rest.size > 0)
+        new = jnp.where(opens & (free < slots), free, noisy[:, :slots].argmax(1))
+        new = jnp.where(moves, new, old).astype(label.dtype)
+
+        sums = rest.plus(Sums.by_label(x, jnp.where(moves, new, -1), slots))
+        moved = parent.at[jnp.where(opens, free, slots)].set(homes[choice], mode="drop")
+        after = (
+            Partition(label.at[rows].set(new, mode="drop"), moved),
+            sums,
+            log_terms(model, sums, moved, groups),
         )
-        return sums, model.cache_after(cache, sums, parent, group_stats, slot), group_stats
+        was = jnp.where(lasts[old], old, slots + parent[old])
+        stands = _accepted(accept_key, after[2] - terms, scores, was, choice, moves) | ~exact
+        after = jax.tree.map(functools.partial(jnp.where, stands), after, before)
+        return after, jnp.any(opens & (free == slots))
 
-    def visit(i: Array, carry: Any) -> Any:
-        label, parent, tables, overflow = carry
-        x, old = data.x[i], label[i]
-        row = Sums(jnp.ones(()), jnp.zeros(()), x, x**2)
-        tables = shifted(tables, parent, jnp.maximum(old, 0), row, -1.0 * (old >= 0))
-        sums, cache, group_stats = tables
-        scores = model.row_scores(x, cache, sums, parent, group_stats)
-        scores += jnp.append(
-            jnp.where(sums.size[:slots] > 0, 0, -jnp.inf), log_slot_share(group_stats)
-        )
-        noisy = scores - scores.max() + draw_gumbel(key, scores, i)
-
-        free, wanted = jnp.argmin(sums.size[:slots]), jnp.argmax(noisy)
-        full = (wanted >= slots) & (sums.size[free] > 0)
-        choice = jnp.where(full, jnp.argmax(noisy[:slots]), wanted)
-        new = jnp.where(choice >= slots, free, choice).astype(label.dtype)
-        parent = parent.at[new].set(parent[choice])
-        return label.at[i].set(new), parent, shifted(tables, parent, new, row, 1.0), overflow | full
-
-    group_stats = group_statistics(model, sums, parent, groups)
-    tables = sums, model.cache(sums, parent, group_stats), group_stats
-    label, parent, _, overflow = lax.fori_loop(
-        0, data.rows, visit, (partition.label, parent, tables, jnp.array(False))
-    )
-    return Partition(label, parent[:slots]), overflow
+    sums, exact = class_sums(data, partition.label), jnp.asarray(exact)
+    start = partition, sums, log_terms(model, sums, partition.parent, groups)
+    (partition, *_), full = lax.scan(move, start, _batches(key, len(data.x)))
+    return partition, full.any()
 
 
 def reassign_classes(
     key: PRNGKeyArray, model: Model, sums: Sums, parent: Array, groups: int
 ) -> Array:
     """Draw each new class's super-category. Known classes keep theirs."""
-    is_new = (sums.size > 0) & (sums.labelled == 0)
-    visited = jnp.flatnonzero(is_new, size=len(is_new))
+    is_new, contribution = (sums.size > 0) & (sums.labelled == 0), model.contribution(sums)
 
-    def visit(i: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        parent, group_stats = carry
-        c = visited[i]
-        contribution = model.contribution(sums.take(c))
-        group_stats = group_stats.at[parent[c]].add(-contribution)
-        scores = log_placements(model, group_stats, sums.take(c), jnp.arange(groups))
-        new = jnp.argmax(scores - scores.max() + draw_gumbel(key, scores, i))
-        return parent.at[c].set(new.astype(parent.dtype)), group_stats.at[new].add(contribution)
+    def move(parent: Array, batch: tuple[Array, Array]) -> tuple[Array, None]:
+        slots, (choice_key, accept_key) = batch[0], subkeys(batch[1], 2)
+        moves, members, old = is_new[slots] & (slots < len(parent)), sums.take(slots), parent[slots]
+        target = jnp.where(moves, slots, len(parent))
+        rest = jax.ops.segment_sum(contribution, parent.at[target].set(-1, mode="drop"), groups)
+        scores = jax.vmap(lambda one: log_placements(model, rest, one, jnp.arange(groups)))(members)
+        noisy = scores - scores.max(1, keepdims=True) + draw_gumbel(choice_key, scores)
+        new = noisy.argmax(1).astype(parent.dtype)
 
-    group_stats = group_statistics(model, sums, parent, groups)
-    return lax.fori_loop(0, is_new.sum(), visit, (parent, group_stats))[0]
+        def terms(homes: Array) -> Array:
+            added = jax.ops.segment_sum(contribution[slots], jnp.where(moves, homes, -1), groups)
+            own = jnp.where(moves, model.class_term(members, homes), 0)
+            return jnp.append(own, upper_terms(model, rest + added))
+
+        stands = _accepted(accept_key, terms(new) - terms(old), scores, old, new, moves)
+        return parent.at[target].set(jnp.where(stands, new, old), mode="drop"), None
+
+    return lax.scan(move, parent, _batches(key, len(parent)))[0]
 
 
 @functools.partial(jax.jit, static_argnames="groups")
@@ -103,23 +140,22 @@ def sweep(
     model: M,
     data: Observations,
     partition: Partition,
-    moves: ArrayLike,
+    exact: ArrayLike,
     groups: int,
 ) -> tuple[M, Partition, Sums, Overflow]:
     """Salakhutdinov et al. (2010), section 4, with splits and merges of classes added.
 
     Parameters
     ----------
-    moves
-        How many splits or merges to propose.
+    exact
+        If false, every batch of rows is accepted. A warm-up needs that, since so many rows move.
     groups
         The number of slots for super-categories.
     """
-    rows_key, split_key, classes_key, model_key = jax.random.split(key, 4)
-    partition, no_slot_for_row = reassign_rows(rows_key, model, data, partition, groups)
-    partition, sums, no_slot_for_split = split_merge(
-        split_key, model, data, partition, groups, moves
-    )
+    rows_key, split_key, classes_key, model_key = subkeys(key, 4)
+    partition, no_slot_for_row = reassign_rows(rows_key, model, data, partition, groups, exact)
+    partition, no_slot_for_split = split_merge(split_key, model, data, partition, groups)
+    sums = class_sums(data, partition.label)
     parent = reassign_classes(classes_key, model, sums, partition.parent, groups)
     model, parent = model.resampled(model_key, sums, parent)
     no_empty_group = jnp.all(jax.ops.segment_sum(sums.size, parent, groups) > 0)

@@ -19,6 +19,7 @@ from ...._core import (
     log_beta,
     row_sums,
     slice_log_ratio,
+    subkeys,
     sum_log_beta,
 )
 from ....hierarchy import (
@@ -30,7 +31,7 @@ from ....hierarchy import (
     Prior,
     State,
     class_posterior,
-    reassign_given_classes,
+    visit_classes,
     representable,
     take_groups,
     update_alpha,
@@ -38,7 +39,7 @@ from ....hierarchy import (
     update_groups,
     update_hyper,
 )
-from .partition import Cache, Sums
+from .partition import Sums
 
 
 def as_stats(sums: Sums) -> ClassStats:
@@ -61,14 +62,14 @@ class NestedModel(NamedTuple):
     def concentration(self) -> Array:
         return self.hyper.concentration
 
-    def class_term(self, one: Sums, parent: Array) -> Array:
-        parents, nu, features = take_groups(self.groups, parent), self.hyper.nu, len(one.total)
-        stats, half = as_stats(one.take(None)), jnp.full((1, 1), one.size / 2)
-        rate = class_posterior(stats, parents, nu, self.prior.variance_floor).rate
+    def class_term(self, sums: Sums, parent: Array) -> Array:
+        parents, nu, features = take_groups(self.groups, parent), self.hyper.nu, sums.total.shape[1]
+        size, half = sums.size, sums.size[:, None] / 2
+        rate = class_posterior(as_stats(sums), parents, nu, self.prior.variance_floor).rate
         powers = parents.alpha * jnp.log(rate * parents.precision / parents.alpha)
         fit = -row_sums(powers + half * jnp.log(rate)) - sum_log_beta(parents.alpha, half, features)
-        fit += features * (gammaln(one.size / 2) - log1p(one.size / nu) / 2)
-        return jnp.where(one.size > 0, fit + jnp.log(self.concentration) + gammaln(one.size), 0)
+        fit += features * (gammaln(size / 2) - log1p(size / nu) / 2)
+        return jnp.where(size > 0, fit + jnp.log(self.concentration) + gammaln(size), 0)
 
     def contribution(self, sums: Sums) -> Array:
         return sums.size[..., None]
@@ -79,7 +80,7 @@ class NestedModel(NamedTuple):
             rows > 0, jnp.log(self.concentration) + log_beta(self.concentration, rows), 0
         )
 
-    def cache(self, sums: Sums, parent: Array, group_stats: Array) -> Cache:
+    def row_scores(self, x: Array, sums: Sums, parent: Array, group_stats: Array) -> Array:
         floor = self.prior.variance_floor
         centre, strength, shape, rate = class_posterior(
             as_stats(sums), take_groups(self.groups, parent), self.hyper.nu, floor
@@ -88,29 +89,19 @@ class NestedModel(NamedTuple):
         inverse_width = strength / ((strength + 1) * (2 * rate + floor))
         peak = row_sums(jnp.log(inverse_width) / 2 - shape * log1p(floor / (2 * rate)))
         peak -= sum_log_beta(shape, jnp.array(0.5), centre.shape[1])
-        return centre, inverse_width, shape + 0.5, peak
-
-    def cache_after(
-        self, cache: Cache, sums: Sums, parent: Array, group_stats: Array, slot: Array
-    ) -> Cache:
-        fresh = self.cache(sums.take(slot[None]), parent[slot[None]], group_stats)
-        return tuple(old.at[slot].set(new[0]) for old, new in zip(cache, fresh, strict=True))
-
-    def row_scores(
-        self, x: Array, cache: Cache, sums: Sums, parent: Array, group_stats: Array
-    ) -> Array:
-        centre, inverse_width, power, peak = cache
-        fit = peak - row_sums(power * log1p(inverse_width * (x[None] - centre) ** 2))
+        misfit = jax.vmap(
+            lambda row: row_sums((shape + 0.5) * log1p(inverse_width * (row[None] - centre) ** 2))
+        )(x)
         rows, concentration = group_stats[parent, 0], self.concentration
         upper = jnp.where(rows > 0, rows, concentration)
         lower = jnp.where(sums.size > 0, sums.size, concentration) / (rows + concentration)
-        return fit + jnp.log(upper * lower)
+        return (peak + jnp.log(upper * lower))[None] - misfit
 
-    def precision(self, parent: Array) -> Array:
-        return self.groups.precision[parent]
+    def precision(self) -> Array:
+        return self.hyper.scale
 
     def resampled(self, key: PRNGKeyArray, sums: Sums, parent: Array) -> tuple[Self, Array]:
-        keys, stats, slots = jax.random.split(key, 7), as_stats(sums), len(self.groups.mean)
+        keys, stats, slots = subkeys(key, 7), as_stats(sums), len(self.groups.mean)
         present = sums.size > 0
 
         def log_prior(parent: Array, c: Array) -> Array:
@@ -120,7 +111,7 @@ class NestedModel(NamedTuple):
         state = State(jnp.where(present, parent, ABSENT), stats.mean, stats.mean, *self[:2])
         state = update_classes(keys[0], state, stats, self.prior, present)
         # In many dimensions a draw from the prior never fits, so this is what opens a group.
-        state, _ = reassign_given_classes(keys[1], state, present & (sums.labelled == 0), log_prior)
+        state, _ = visit_classes(keys[1], state, present & (sums.labelled == 0), log_prior)
         state = update_groups(keys[2], state, jnp.ones(slots, bool))
         state, _ = update_alpha(keys[3], state, self.prior)
         state = update_hyper(keys[4], state, self.prior._replace(concentration=1.0))
@@ -157,7 +148,7 @@ class NestedModel(NamedTuple):
 
 
 def _with_prior_draws(key: PRNGKeyArray, groups: Groups, hyper: Hyper, empty: Array) -> Groups:
-    mean_key, precision_key, alpha_key = jax.random.split(key, 3)
+    mean_key, precision_key, alpha_key = subkeys(key, 3)
     inverse = draw_gamma(precision_key, hyper.a0, jnp.zeros_like(groups.mean))
     drawn = Groups(
         draw_normal(mean_key, groups.mean) / jnp.sqrt(hyper.tau0),

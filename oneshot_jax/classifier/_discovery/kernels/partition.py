@@ -9,16 +9,12 @@ Super-categories have numbered slots. The empty slots share the weight of a new 
 equally, which is exact while some slot stays empty.
 """
 
-from typing import Any, NamedTuple, Protocol, Self, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self
 
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import gammaln
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
-
-from ...._core import matmul
-
-Cache: TypeAlias = tuple[Array, ...]
 
 
 class Sums(NamedTuple):
@@ -31,18 +27,32 @@ class Sums(NamedTuple):
     squares: Float[Array, "*classes features"]
 
     @classmethod
-    def of(cls, x: Float[Array, "rows features"], weight: Float[Array, " rows"]) -> "Sums":
-        """One class of unlabelled rows."""
-        return cls(weight.sum(), jnp.zeros(()), matmul(weight, x), matmul(weight, x**2))
+    def by_label(
+        cls, x: Float[Array, "rows features"], label: Int[Array, " rows"], classes: int
+    ) -> "Sums":
+        """Classes of unlabelled rows. A row whose label is -1 is in none."""
+        size, total, squares = (
+            jax.ops.segment_sum(value, label, classes) for value in (jnp.ones(len(x)), x, x**2)
+        )
+        return cls(size, jnp.zeros_like(size), total, squares)
 
-    def plus(self, other: "Sums", sign: Array | float = 1.0) -> "Sums":
-        return Sums(*(mine + sign * theirs for mine, theirs in zip(self, other, strict=True)))
+    def plus(self, other: "Sums", factor: Array | float = 1.0) -> "Sums":
+        return Sums(*(a + b for a, b in zip(self, other.times(factor), strict=True)))
+
+    def times(self, factor: Array | float) -> "Sums":
+        """By one factor, or by one for each class."""
+        factor = jnp.broadcast_to(factor, self.size.shape)
+        return Sums(*(v * (factor if v.ndim == factor.ndim else factor[..., None]) for v in self))
+
+    def tidied(self) -> "Sums":
+        """Without what rounding has left in the empty classes."""
+        return self.times(1.0 * (self.size > 0))
+
+    def padded(self, extra: int) -> "Sums":
+        return Sums(*(jnp.concatenate([v, jnp.zeros((extra, *v.shape[1:]))]) for v in self))
 
     def take(self, index: Any) -> "Sums":
         return Sums(*(value[index] for value in self))
-
-    def put(self, slot: Array, one: "Sums") -> "Sums":
-        return Sums(*(mine.at[slot].set(new) for mine, new in zip(self, one, strict=True)))
 
     def mean(self) -> Array:
         return self.total / jnp.maximum(self.size, 1)[..., None]
@@ -78,8 +88,8 @@ class Model(Protocol):
     def concentration(self) -> Array:
         """Of the upper restaurant."""
 
-    def class_term(self, one: Sums, parent: Int[Array, " groups"]) -> Float[Array, " groups"]:
-        """One class's term, under each of several parents."""
+    def class_term(self, sums: Sums, parent: Int[Array, " choices"]) -> Float[Array, " choices"]:
+        """Each class's term under its parent, or a list of one class's under several."""
 
     def contribution(self, sums: Sums) -> Float[Array, "*classes statistics"]:
         """What each class adds to its super-category's statistics."""
@@ -87,20 +97,12 @@ class Model(Protocol):
     def group_term(self, group_stats: Float[Array, "groups statistics"]) -> Float[Array, " groups"]:
         """Each super-category's term."""
 
-    def cache(self, sums: Sums, parent: Array, group_stats: Array) -> Cache:
-        """What `row_scores` need not work out for every row."""
-
-    def cache_after(
-        self, cache: Cache, sums: Sums, parent: Array, group_stats: Array, slot: Array
-    ) -> Cache:
-        """The same, after a row has joined or left this class."""
-
     def row_scores(
-        self, x: Array, cache: Cache, sums: Sums, parent: Array, group_stats: Array
-    ) -> Float[Array, " classes"]:
-        """What all the terms gain if the row joins each class, up to a constant."""
+        self, x: Float[Array, "rows features"], sums: Sums, parent: Array, group_stats: Array
+    ) -> Float[Array, "rows classes"]:
+        """What all the terms gain if one row alone joins each class, up to a constant."""
 
-    def precision(self, parent: Array) -> Float[Array, " features"] | Float[Array, ""]:
+    def precision(self) -> Float[Array, " features"] | Float[Array, ""]:
         """Roughly that of a class's rows, from which splits are proposed."""
 
     def resampled(self, key: PRNGKeyArray, sums: Sums, parent: Array) -> tuple[Self, Array]:
@@ -109,15 +111,24 @@ class Model(Protocol):
 
 def class_sums(data: Observations, label: Array) -> Sums:
     """Each slot's labelled and unlabelled rows together."""
-    size, total, squares = (
-        jax.ops.segment_sum(value, label, len(data.known.size))
-        for value in (jnp.ones(len(label)), data.x, data.x**2)
-    )
-    return data.known.plus(Sums(size, jnp.zeros_like(size), total, squares))
+    return data.known.plus(Sums.by_label(data.x, label, len(data.known.size)))
 
 
 def group_statistics(model: Model, sums: Sums, parent: Array, groups: int) -> Array:
     return jax.ops.segment_sum(model.contribution(sums), parent, groups)
+
+
+def upper_terms(model: Model, group_stats: Array) -> Float[Array, " terms"]:
+    """Each super-category's term; and then the restaurant's normaliser, with the slots' numbering."""
+    customers = group_stats[:, 0]
+    whole = gammaln(jnp.sum(customers == 0) + 1.0) - gammaln(model.concentration + customers.sum())
+    return jnp.append(model.group_term(group_stats), whole)
+
+
+def log_terms(model: Model, sums: Sums, parent: Array, groups: int) -> Float[Array, " terms"]:
+    """They sum to the log probability. Float32 needs each one's change to be taken first."""
+    upper = upper_terms(model, group_statistics(model, sums, parent, groups))
+    return jnp.append(model.class_term(sums, parent), upper)
 
 
 def log_slot_share(group_stats: Array) -> Float[Array, " groups"]:
@@ -134,4 +145,5 @@ def log_placements(model: Model, group_stats: Array, one: Sums, parent: Array) -
     )
     # The restaurant's normaliser. A class and its two halves add up to the same value of it.
     restaurant = gammaln(customers) - gammaln(customers + contribution[0])
-    return model.class_term(one, parent) + group + log_slot_share(group_stats)[parent] + restaurant
+    own = model.class_term(one.take(None), parent)
+    return own + group + log_slot_share(group_stats)[parent] + restaurant

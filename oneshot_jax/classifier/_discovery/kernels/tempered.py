@@ -12,7 +12,7 @@ from jax.scipy.special import gammaln
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ...._core import matmul, row_sums
-from .partition import Cache, Sums
+from .partition import Sums
 
 # A class draws rows in proportion to this power of one more than its unlabelled rows. The
 # restaurant's own power of one, on all rows, lets large known classes swallow small new ones.
@@ -35,14 +35,12 @@ class TemperedModel(NamedTuple):
     """Of a class, in log probability."""
     concentration: Float[Array, ""]
 
-    def class_term(self, one: Sums, parent: Array) -> Array:
-        spread = 1 + one.size * self.between_classes
-        explained = self.between_classes / spread * jnp.sum(one.total**2) / self.within
-        fit = (explained - len(one.total) * jnp.log(spread)) / (2 * self.temperature)
-        log_prior = SIZE_POWER * gammaln(one.size - one.labelled + 1) - self.penalty * (
-            one.size > 0
-        )
-        return jnp.broadcast_to(fit + log_prior, parent.shape)
+    def class_term(self, sums: Sums, parent: Array) -> Array:
+        spread = 1 + sums.size * self.between_classes
+        explained = self.between_classes / spread * row_sums(sums.total**2) / self.within
+        fit = (explained - sums.total.shape[1] * jnp.log(spread)) / (2 * self.temperature)
+        log_prior = SIZE_POWER * gammaln(sums.size - sums.labelled + 1)
+        return jnp.broadcast_to(fit + log_prior - self.penalty * (sums.size > 0), parent.shape)
 
     def contribution(self, sums: Sums) -> Array:
         size = sums.size[..., None]
@@ -59,50 +57,22 @@ class TemperedModel(NamedTuple):
         fit = (explained - weighted.shape[1] * jnp.log(spread)) / (2 * self.temperature)
         return jnp.where(customers > 0, fit + jnp.log(self.concentration) + gammaln(customers), 0)
 
-    def cache(self, sums: Sums, parent: Array, group_stats: Array) -> Cache:
-        """The inner products that do not involve the row, of those in its distance to a class."""
-        weighted = group_stats[:, 2:]
-        return (
-            row_sums(sums.total**2),
-            row_sums(sums.total * weighted[parent]),
-            row_sums(weighted**2),
-        )
-
-    def cache_after(
-        self, cache: Cache, sums: Sums, parent: Array, group_stats: Array, slot: Array
-    ) -> Cache:
-        (squares, products, weighted_squares), group = cache, parent[slot]
-        total, weighted = sums.total[slot], group_stats[group, 2:]
-        return (
-            squares.at[slot].set(matmul(total, total)),
-            jnp.where(parent == group, matmul(sums.total, weighted), products),
-            weighted_squares.at[group].set(matmul(weighted, weighted)),
-        )
-
-    def row_scores(
-        self, x: Array, cache: Cache, sums: Sums, parent: Array, group_stats: Array
-    ) -> Array:
-        squares, products, weighted_squares = cache
-        centre_variance = (self.between_groups / (1 + self.between_groups * group_stats[:, 1]))[
-            parent
-        ]
+    def row_scores(self, x: Array, sums: Sums, parent: Array, group_stats: Array) -> Array:
+        centre_variance = self.between_groups / (1 + self.between_groups * group_stats[:, 1])
         inherited = 1 / (1 + sums.size * self.between_classes)
-        # The predictive mean is own * total + shared * weighted.
-        own, shared = self.between_classes * inherited, centre_variance * inherited
-        along = own * matmul(sums.total, x) + shared * matmul(group_stats[:, 2:], x)[parent]
-        length = (
-            own**2 * squares + 2 * own * shared * products + shared**2 * weighted_squares[parent]
-        )
+        own, shared = self.between_classes * inherited, centre_variance[parent] * inherited
+        mean = own[:, None] * sums.total + shared[:, None] * group_stats[parent, 2:]
         variance = 1 + own + shared * inherited
-        misfit = (matmul(x, x) - 2 * along + length) / (self.within * variance)
-        misfit += len(x) * jnp.log(variance)
+        distance = row_sums(x**2)[:, None] - 2 * matmul(x, mean.T) + row_sums(mean**2)[None]
 
         customers = jnp.where(group_stats[:, 0] > 0, group_stats[:, 0], self.concentration)
         opening = jnp.log(customers / (self.concentration + group_stats[:, 0].sum())) - self.penalty
         joining = SIZE_POWER * jnp.log(sums.size - sums.labelled + 1)
-        return jnp.where(sums.size > 0, joining, opening[parent]) - misfit / (2 * self.temperature)
+        peak = jnp.where(sums.size > 0, joining, opening[parent])
+        peak -= x.shape[1] * jnp.log(variance) / (2 * self.temperature)
+        return peak[None] - distance * (self.precision() / (2 * variance))[None]
 
-    def precision(self, parent: Array) -> Array:
+    def precision(self) -> Array:
         return 1 / (self.within * self.temperature)
 
     def resampled(self, key: PRNGKeyArray, sums: Sums, parent: Array) -> tuple[Self, Array]:
