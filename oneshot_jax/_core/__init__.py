@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .archive import ArrayMap, Arrays, check_replaceable, read_archive, write_archive
 from .arviz import imported_arviz, inference_data
+from .compiling import unoptimised
 from .linalg import matmul, row_of, row_sums
 from .padding import evenly_spaced, in_tiles, pad, padded_size, row_chunks, row_tile, slices, tiles
 from .precision import in_float64

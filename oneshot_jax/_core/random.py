@@ -4,8 +4,10 @@ On a CPU `jax.random.gamma` loops over elements, and JAX's Threefry is a loop th
 fuse. Together they would be most of a sweep.
 """
 
+import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +20,7 @@ from .special import log1p
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _KEY_PARITY = 0x1BD11BDA
 _ODD_MULTIPLIER, _GOLDEN = 0x85EBCA6B, 0x9E3779B9
+_FEW_DRAWS = 2**14
 _SLICE_WIDTH = 4.0
 _SLICE_TRIES = 100
 
@@ -66,12 +69,19 @@ def _positions(shape: tuple[int, ...]) -> UInt32[Array, "..."]:
 
 def uniform_pair(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> tuple[Array, Array]:
     """Two independent arrays, uniform strictly inside (0, 1). Streams are independent too."""
-    counter = _positions(like.shape)
-    words = threefry(jax.random.key_data(key)[-2:], counter, jnp.asarray(stream, jnp.uint32))
-    bits = min(jnp.finfo(like.dtype).nmant, 31)
+    words = jax.random.key_data(key)[-2:]
+    return _uniforms(words, jnp.asarray(stream, jnp.uint32), like.shape, like.dtype)
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def _uniforms(seed: Array, stream: Array, shape: tuple[int, ...], dtype: Any) -> tuple[Array, Array]:
+    words = threefry(seed, _positions(shape), stream)
+    if math.prod(shape) <= _FEW_DRAWS:
+        # Otherwise XLA compiles a copy of the generator for each use of a draw.
+        words = lax.optimization_barrier(jnp.stack(words))
+    bits = min(jnp.finfo(dtype).nmant, 31)
     first, second = (
-        ((word >> (32 - bits)).astype(jnp.int32).astype(like.dtype) + 0.5) / 2.0**bits
-        for word in words
+        ((word >> (32 - bits)).astype(jnp.int32).astype(dtype) + 0.5) / 2.0**bits for word in words
     )
     return first, second
 
@@ -122,20 +132,16 @@ def draw_gamma(key: PRNGKeyArray, shape: Array, current: Array | None = None) ->
         # Written so that a shape of NaN is accepted and passed on, and the loop ends.
         rejected = (step <= -1) | (jnp.log(second) >= bound)
         settled = (draws != 0) & (stream > 1)
-        # New draws are stored negated, to tell them from those kept without a second array.
-        return stream + 1, jnp.where(rejected | settled, draws, -offset * (1 + step) ** 3)
+        # Given acceptance, this is the log of another uniform draw, as a shape below one needs.
+        boost = jnp.where(small, jnp.exp((jnp.log(second) - bound) / shape), 1)
+        fresh = jnp.maximum(offset * (1 + step) ** 3 * boost, jnp.finfo(draws.dtype).tiny)
+        return stream + 1, jnp.where(rejected | settled, draws, fresh)
 
     def unfinished(carry: tuple[Array, Array]) -> Array:
         stream, draws = carry
-        return (stream == 1) | (jnp.min(jnp.abs(draws)) == 0)
+        return (stream == 1) | (jnp.min(draws) == 0)
 
-    def boost(draws: Array) -> Array:
-        factor = jnp.exp(jnp.log(draw_uniform(key, draws)) / shape)
-        boosted = jnp.minimum(draws * factor, -jnp.finfo(draws.dtype).tiny)
-        return jnp.where(small & (draws < 0), boosted, draws)
-
-    _, draws = lax.while_loop(unfinished, attempt, (jnp.uint32(1), current))
-    return lax.cond(jnp.any(small), lambda d: jnp.abs(boost(d)), jnp.abs, draws)
+    return lax.while_loop(unfinished, attempt, (jnp.uint32(1), current))[1]
 
 
 def slice_log_ratio(key: PRNGKeyArray, log_ratio: Callable[[Array], Array]) -> Array:
@@ -144,15 +150,18 @@ def slice_log_ratio(key: PRNGKeyArray, log_ratio: Callable[[Array], Array]) -> A
     `log_ratio(step)` is the log density at `step` less that at zero. Taking the difference in
     the formula keeps float32 accurate when the density sums a million terms.
     """
-    height, position = uniform_pair(key, jnp.zeros(()))
 
-    def shrink(carry: tuple[Array, ...]) -> tuple[Array, Array, Array, Array, Array]:
-        stream, low, high, _, _ = carry
-        step = low + (high - low) * uniform_pair(key, low, stream)[0]
-        found = log_ratio(step) > jnp.log(height)
+    def shrink(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        stream, low, high, height, _, _ = carry
+        # The first turn draws the height and the window too, so that one generator is compiled.
+        first, second = uniform_pair(key, jnp.zeros(2), stream)
+        height = jnp.where(stream == 0, jnp.log(first[1]), height)
+        low = jnp.where(stream == 0, -_SLICE_WIDTH * second[1], low)
+        high = jnp.where(stream == 0, low + _SLICE_WIDTH, high)
+        step = low + (high - low) * first[0]
+        found = log_ratio(step) > height
         low, high = jnp.where(step < 0, step, low), jnp.where(step < 0, high, step)
-        return stream + 1, low, high, jnp.where(found, step, 0), found
+        return stream + 1, low, high, height, jnp.where(found, step, 0), found
 
-    low = -_SLICE_WIDTH * position
-    start = (jnp.uint32(1), low, low + _SLICE_WIDTH, jnp.zeros_like(low), jnp.array(False))
-    return lax.while_loop(lambda c: ~c[-1] & (c[0] < _SLICE_TRIES), shrink, start)[3]
+    start = (jnp.uint32(0), *[jnp.zeros(())] * 4, jnp.array(False))
+    return lax.while_loop(lambda c: ~c[-1] & (c[0] < _SLICE_TRIES), shrink, start)[4]

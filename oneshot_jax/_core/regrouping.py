@@ -53,8 +53,9 @@ def draw_blocks(
 ) -> Blocks:
     """Up to `count` blocks, whose first and second anchors are `eligible` and tend to be near.
 
-    The first is the nearest to the second of up to `most_compared` items. A pair is dropped if an earlier one has an anchor in its block. Every group that a proposal
-    makes holds one of its anchors, so the same pairs would be kept afterwards.
+    The first is the nearest to the second of up to `most_compared` items. A pair is dropped if an
+    earlier one has an anchor in its block. Every group that a proposal makes holds one of its
+    anchors, so the same pairs would be kept afterwards.
     """
     item_key, reach_key = subkeys(key, 2)
     pairs, item = 2 * count, jnp.arange(len(label))[None]
@@ -73,7 +74,7 @@ def draw_blocks(
     meets = (slot[:, None, :, None] == slot[None, :, None, :]).any((0, 1))
     kept = ~(meets & (order[None] < order[:, None])).any(1)
     kept &= (first != second) & eligible[0, first] & eligible[1, second]
-    number = jnp.where(kept, count_before(kept), count)
+    number = jnp.where(kept, _count_before(kept), count)
     anchors, slot = (
         jnp.full((2, count), fill, value.dtype).at[:, number].set(value, mode="drop")
         for value, fill in ((anchors, len(label)), (slot, slots))
@@ -82,15 +83,13 @@ def draw_blocks(
     return Blocks(anchors, slot, jnp.where(inside, jnp.arange(count)[None], count).min(1))
 
 
-def count_before(flags: Bool[Array, " items"]) -> Int[Array, " items"]:
-    """How many flags are set before each. A cumulative sum would compile to several kernels."""
-    order = jnp.arange(len(flags))
-    return (flags[None] & (order[None] < order[:, None])).sum(1)
+def _count_before(flags: Bool[Array, " items"]) -> Int[Array, " items"]:
+    return jnp.cumsum(flags) - flags
 
 
 def free_slots(wanted: Bool[Array, " items"], used: Bool[Array, " slots"]) -> Int[Array, " items"]:
     """A different free slot for each item that wants one, or the number of slots if none is left."""
-    matches = ~used[None] & (count_before(~used)[None] == count_before(wanted)[:, None])
+    matches = ~used[None] & (_count_before(~used)[None] == _count_before(wanted)[:, None])
     return jnp.where(matches, jnp.arange(len(used))[None], len(used)).min(1)
 
 

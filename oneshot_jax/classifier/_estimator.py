@@ -70,7 +70,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     novelty_prior
         The expected share of inputs that belong to no known class. It may be changed after `fit`.
     n_sweeps
-        How many Gibbs sweeps `fit` makes.
+        How many Gibbs sweeps `fit` makes. With None it stops when the tree has settled, or at 200.
     random_state
         Seeds the sampler, as in scikit-learn.
 
@@ -110,7 +110,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         prior: Prior | None = None,
         predictive: str | None = None,
         novelty_prior: float = 0.1,
-        n_sweeps: int = 200,
+        n_sweeps: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.preset = preset
@@ -440,7 +440,8 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked_settings(self) -> tuple[Prior, str]:
         novelty_prior_odds(self.novelty_prior)
-        check_scalar(self.n_sweeps, "n_sweeps", numbers.Integral, min_val=1)
+        if self.n_sweeps is not None:
+            check_scalar(self.n_sweeps, "n_sweeps", numbers.Integral, min_val=1)
         return checked_model(self.preset, self.prior, self.predictive)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from .._core import in_tiles, tiles
+from .._core import in_tiles, tiles, unoptimised
 from ..metric import (
     Classes,
     Constants,
@@ -81,7 +81,7 @@ class MetricPredictor(NamedTuple):
         """The prototypes' predictives, and then others that mean nothing, to make `room`."""
         frozen, blocks = jax.device_put((self.metric, self.constants)), []
         for tile in self._class_tiles(prototypes):
-            parts, block = predictives(*frozen, tile)
+            parts, block = unoptimised(predictives)(*frozen, tile)
             blocks.append(block)
 
         def joined(*values: jax.Array) -> np.ndarray:
@@ -104,7 +104,7 @@ class MetricPredictor(NamedTuple):
 
     def _weights(self, prototypes: Prototypes) -> list[np.ndarray]:
         """Each prototype's weights on the super-categories, and on all components."""
-        weigh = functools.partial(class_weights, self.metric, self.constants)
+        weigh = functools.partial(unoptimised(class_weights), self.metric, self.constants)
         by_tile = map(weigh, self._class_tiles(prototypes))
         return [np.vstack(kind)[: len(prototypes.label)] for kind in zip(*by_tile, strict=True)]
 

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from .._core import unoptimised
 from ..hierarchy import Groups
 from ._processes import ProcessGroup
 
@@ -28,13 +29,18 @@ def checked_mesh(mesh: Mesh | None) -> Mesh | None:
     return Mesh(mesh.devices, mesh.axis_names)
 
 
-class OnDevice:
+class OnDevice(NamedTuple):
     """See `OnMesh`."""
+
+    is_brief: bool
+    """The kernels will not run for long enough to repay optimising them."""
 
     def put(self, tree: Any) -> Any:
         return jax.device_put(tree)
 
     def call(self, kernel: Callable[..., Any], *arguments: Any, **settings: Any) -> Any:
+        if self.is_brief:
+            return unoptimised(kernel, **settings)(*arguments)
         return kernel(*arguments, **settings)
 
     def fetch(self, tree: Any) -> Any:

@@ -1,9 +1,11 @@
 """Updates of the three levels of parameters, given the tree."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax.numpy as jnp
 from jax import lax
+from jax.flatten_util import ravel_pytree
 from jax.scipy.special import gammaln
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
@@ -85,7 +87,7 @@ def update_alpha(key: PRNGKeyArray, state: State, prior: Prior) -> tuple[State, 
 
 def update_hyper(key: PRNGKeyArray, state: State, prior: Prior) -> State:
     """The parts of level 3 that the prior learns."""
-    conjugate_key, scale_key, a0_key, concentration_key = subkeys(key, 4)
+    conjugate_key, a0_key, concentration_key = subkeys(key, 3)
     groups, hyper = state.groups, state.hyper
     present, used = 1.0 * (state.parent >= 0), 1.0 * (group_sizes(state) > 0)
     num_classes, num_groups, features = present.sum(), used.sum(), state.mean.shape[1]
@@ -99,15 +101,6 @@ def update_hyper(key: PRNGKeyArray, state: State, prior: Prior) -> State:
     if isinstance(prior.alpha, Exponential):
         total = matmul(used, groups.alpha.sum(1))
         conjugate["alpha0"] = (prior.alpha.rate, num_groups * features, total)
-    learned = {
-        name: jnp.stack([given.shape + shape, given.rate + rate])
-        for name, (given, shape, rate) in conjugate.items()
-        if isinstance(given, Gamma)
-    }
-    if learned:
-        shapes, rates = jnp.stack(list(learned.values()), 1)
-        draws = draw_gamma(conjugate_key, shapes) / rates
-        hyper = hyper._replace(**dict(zip(learned, draws, strict=True)))
 
     variance = matmul(used, 1 / groups.precision) / num_groups
     if isinstance(prior.a0, Gamma):
@@ -119,18 +112,27 @@ def update_hyper(key: PRNGKeyArray, state: State, prior: Prior) -> State:
         misfit = matmul(used, row_sums(deviance(centre[None] / groups.precision)))
         a0 = _slice_shape(a0_key, hyper.a0, prior.a0, num_groups * features, misfit, summed_out)
         hyper = hyper._replace(a0=a0)
-    if isinstance(prior.scale, Gamma):
-        weight = hyper.a0 * num_groups
-        # An even number of draws, because XLA's CPU backend does not vectorise an odd one.
-        fresh = jnp.zeros(features + features % 2)
-        draws = draw_gamma(scale_key, prior.scale.shape + weight, fresh)[:features]
-        hyper = hyper._replace(scale=draws / (prior.scale.rate + weight * variance))
+    weight = hyper.a0 * num_groups
+    conjugate["scale"] = (prior.scale, jnp.full(features, weight), weight * variance)
+    hyper = hyper._replace(**_conjugate_draws(conjugate_key, conjugate))
     if isinstance(prior.concentration, Gamma):
         concentration = _slice_concentration(
             concentration_key, hyper.concentration, prior.concentration, num_groups, num_classes
         )
         hyper = hyper._replace(concentration=concentration)
     return state._replace(hyper=hyper)
+
+
+def _conjugate_draws(key: PRNGKeyArray, parts: dict[str, tuple[Any, Array, Array]]) -> dict[str, Array]:
+    """Draws of those parts that are learned, in one array so that one sampler is compiled."""
+    learned = {name: part for name, part in parts.items() if isinstance(part[0], Gamma)}
+    if not learned:
+        return {}
+    shapes, unravel = ravel_pytree({name: p.shape + more for name, (p, more, _) in learned.items()})
+    # An even number of draws, because XLA's CPU backend does not vectorise an odd one.
+    even = jnp.pad(shapes, (0, len(shapes) % 2), constant_values=1)
+    draws = unravel(draw_gamma(key, even)[: len(shapes)])
+    return {name: draws[name] / (p.rate + more) for name, (p, _, more) in learned.items()}
 
 
 def representable(precision: Array) -> Array:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.special import expit
-from sklearn.cluster import KMeans
 
 from ...hierarchy import Prior
 from .._clusters import clustered
@@ -40,6 +39,8 @@ def _guessed_schedule(
     x: np.ndarray, granularity: float, rng: np.random.Generator
 ) -> TemperedSchedule:
     """Small k-means clusters stand in for familiar classes."""
+    from sklearn.cluster import KMeans
+
     rows = x[rng.permutation(len(x))[:_ROWS_TO_GUESS_FROM]]
     clusters = KMeans(-(-len(rows) // _CLUSTER_ROWS), random_state=rng.integers(2**31))
     y = clustered(clusters, rows)

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax.nn import logsumexp, softplus
 from jaxtyping import Array, Float, Int
 
-from ..._core import progress
+from ..._core import matmul, progress, unoptimised
 from ...metric import (
     Classes,
     Constants,
@@ -22,7 +21,8 @@ from ...metric import (
     predictives,
 )
 
-_STEPS = 30
+# Adam (Kingma and Ba 2015) takes one trial a step, at a rate that falls to zero along a cosine.
+_STEPS, _RATE, _MOMENTUM, _SMOOTHING = 36, 0.2, 0.7, 0.9
 # The true share of rows that new classes will have is unknown. The loss gives them this much and
 # one class's share more, which is a lot when classes are few.
 _NEW_SHARE = 0.28
@@ -110,84 +110,72 @@ _LEEWAY = Constants(*[1.0] * len(Constants._fields))._replace(
 )
 
 
-def _mean(values: Array, weight: Array) -> Array:
-    return jnp.where(weight > 0, weight * values, 0).sum() / jnp.maximum(weight.sum(), 1)
+def _shares(weight: Array) -> Array:
+    return weight / jnp.maximum(weight.sum(), 1)
 
 
-def trial_loss(constants: Constants, trial: Trial, along: Array) -> Float[Array, ""]:
-    """The log loss of labels, plus that of telling unseen classes from known ones.
+def _counted(trial: Trial) -> np.ndarray:
+    """Classes by episodes: one for a familiar class, and for an episode's own new ones."""
+    episodes, new = trial.new.shape
+    return np.vstack([np.ones((len(trial.familiar), episodes)), np.eye(episodes).repeat(new, 0)])
 
-    `along` is the trial's rows along its axes, which the constants do not change.
-    """
+
+def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
+    """The log loss of labels, plus that of telling unseen classes from known ones."""
     parts, classes = predictives(trial.metric, constants, trial.classes)
-    scores = log_odds(parts, classes, trial.x, along)
+    scores = log_odds(parts, classes, trial.x, along_axes(parts.axes, trial.x))
     labels = jnp.concatenate([trial.familiar, trial.new.ravel()])[None]
-    scores, own = jnp.where(labels >= 0, scores, _ABSENT), labels == trial.y[:, None]
+    own = labels == trial.y[:, None]
 
-    def by_episode(values: Array) -> tuple[Array, Array]:
-        """The log of the sum over the familiar classes, and with each episode's classes too."""
-        old, new = jnp.split(values, [len(trial.familiar)], 1)
-        old = logsumexp(old, 1, keepdims=True)
-        return old, jnp.logaddexp(old, logsumexp(new.reshape(-1, *trial.new.shape), 2))
+    known, terms = labels >= 0, [scores + classes.novelty_offset[None], 0 * scores, scores, 2 * scores]
+    # One array holds all that is summed over classes, since each sum apart takes time to compile.
+    masks = jnp.stack([jnp.broadcast_to(known, own.shape), known & ~own])[None]
+    values = jnp.where(masks, jnp.stack(terms)[:, None], _ABSENT)
+    old, new = jnp.split(values, [len(trial.familiar)], 3)
+    old = logsumexp(old, 3, keepdims=True)
+    new = logsumexp(new.reshape(*old.shape[:3], *trial.new.shape), 4)
+    # The last axis is before the episodes, and then with each episode's classes.
+    odds, count, total, squares = jnp.concatenate([old, jnp.logaddexp(old, new)], 3)
+    doubt = -jnp.expm1((squares - 2 * total).clip(max=0))
+    with_own, lacking = novelty_log_odds(constants, odds - count, doubt)
 
-    familiar_weight = jnp.broadcast_to(trial.familiar_weight[:, None], trial.new_weight.shape)
-
-    count = jnp.sum(trial.familiar >= 0) + jnp.sum(trial.new[0] >= 0)
-    share = jnp.minimum(_NEW_SHARE + 1 / count, 0.5)
-
-    def over_known(values: Array) -> Array:
-        new = _mean(values, trial.new_weight)
-        return (1 - share) * _mean(values, familiar_weight) + share * new
-
-    label_loss = over_known(by_episode(scores)[1] - by_episode(jnp.where(own, scores, _ABSENT))[1])
-
-    def novelty(is_known: Array) -> list[Array]:
-        """Its log odds before and after each episode, if only these classes are known."""
-        terms = scores + classes.novelty_offset[None], jnp.zeros_like(scores), scores, 2 * scores
-        sums = (by_episode(jnp.where(is_known, term, _ABSENT)) for term in terms)
-        return [
-            novelty_log_odds(constants, odds - count, -jnp.expm1((squares - 2 * total).clip(max=0)))
-            for odds, count, total, squares in zip(*sums, strict=True)
-        ]
+    familiar, withheld = _shares(trial.familiar_weight[:, None]), _shares(trial.new_weight)
+    present = jnp.sum(trial.familiar >= 0) + jnp.sum(trial.new[0] >= 0)
+    share = jnp.minimum(_NEW_SHARE + 1 / present, 0.5)
+    if_known = (1 - share) * familiar / len(trial.new) + share * withheld
+    right = matmul(jnp.where(own, scores, 0), _counted(trial))
+    label_loss = jnp.sum(if_known * (total[0, :, 1:] - right))
 
     # A withheld class is unseen before the episodes, and in one that lacks only that class.
-    (before, after), (_, lacking) = novelty(labels >= 0), novelty((labels >= 0) & ~own)
-    if_known = _mean(softplus(before), familiar_weight[:, :1]) + 2 * over_known(softplus(after))
-    if_unseen = _mean(softplus(-before), trial.new_weight[:, :1]) + 2 * _mean(
-        softplus(-lacking), trial.new_weight
-    )
-    return label_loss + _NOVELTY_WEIGHT * trial.new_weight.any() * (if_known + if_unseen) / 6
+    weights = [
+        jnp.hstack([familiar, 2 * if_known]),
+        jnp.hstack([_shares(trial.new_weight[:, :1]), 2 * withheld]),
+    ]
+    novelty_loss = jnp.sum(jnp.stack(weights) * softplus(jnp.stack([with_own, -lacking])))
+    return label_loss + _NOVELTY_WEIGHT * trial.new_weight.any() * novelty_loss / 6
 
 
 def _at(shift: Array | np.ndarray, start: Constants) -> Constants:
     return Constants(*(s + leeway * d for s, leeway, d in zip(start, _LEEWAY, shift, strict=True)))
 
 
-_OPTIMISER = optax.adam(optax.cosine_decay_schedule(0.2, _STEPS), b1=0.7, b2=0.9, eps=1e-4)
-
-
 @jax.jit
-def _gradient(shift: Array, start: Constants, trial: Trial, along: Array) -> Array:
-    return jax.grad(lambda shift: trial_loss(_at(shift, start), trial, along))(shift)
-
-
-@jax.jit
-def _update(shift: Array, state: optax.OptState, gradient: Array) -> tuple[Array, optax.OptState]:
-    change, state = _OPTIMISER.update(gradient, state)
-    return shift + change, state
+def _gradient(shift: Array, start: Constants, trial: Trial) -> Array:
+    return jax.grad(lambda shift: trial_loss(_at(shift, start), trial))(shift)
 
 
 def calibrate(trials: Sequence[Trial], classes: int) -> Constants:
     """The constants with the least mean loss. The fewer the `classes`, the nearer the defaults."""
     start, trials = default_constants(trials[0].x.shape[1]), jax.device_put(trials)
-    tests = [(trial, along_axes(trial.metric.axes, trial.x)) for trial in trials]
-    shift = np.zeros(len(start), np.float32)
-    state = _OPTIMISER.init(shift)
+    shift, mean, square = np.zeros((3, len(start)), np.float32)
     with progress("Calibrating the metric", _STEPS) as advance:
-        for _ in range(_STEPS):
-            gradient = np.mean([_gradient(shift, start, *test) for test in tests], 0)
-            shift, state = jax.device_get(
-                _update(shift, state, gradient + 2 * _SHRINKAGE / classes * shift)
-            )
+        for step in range(_STEPS):
+            gradient = np.asarray(unoptimised(_gradient)(shift, start, trials[step % len(trials)]))
+            gradient = gradient + 2 * _SHRINKAGE / classes * shift
+            # These weights undo the running means' start at zero.
+            mean += (gradient - mean) * (1 - _MOMENTUM) / (1 - _MOMENTUM ** (step + 1))
+            square += (gradient**2 - square) * (1 - _SMOOTHING) / (1 - _SMOOTHING ** (step + 1))
+            rate = _RATE * (1 + math.cos(math.pi * step / _STEPS)) / 2
+            shift = shift - rate * mean / (np.sqrt(square) + 1e-4)
             advance(1)
     return Constants(*map(np.float32, _at(shift, start)))

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..._core import gram, matmul
+from ..._core import gram, matmul, unoptimised
 from ...metric import CLASS, GROUP, POOLED, UNUSED, Embedding, Metric
 from .._moments import Moments, Transform
 from .whitening import Regularisation, Whitening
@@ -85,7 +85,8 @@ def measure(
     rank = min(max(_AXES // room, _LEAST_RANK), _MOST_RANK, features - 1)
 
     def axes_of(members: np.ndarray) -> list[jax.Array]:
-        return _axes(gram(residual[members[y]]), *both, float(np.sum(size[members] - 1)), rank)
+        freedom = float(np.sum(size[members] - 1))
+        return unoptimised(_axes, rank=rank)(gram(residual[members[y]]), *both, freedom)
 
     shared = axes_of(size < 0)
     components = []

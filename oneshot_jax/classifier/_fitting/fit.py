@@ -27,7 +27,7 @@ def fit_classifier(
     super_categories: Mapping[Any, Hashable] | None,
     prior: hierarchy.Prior,
     predictive: str,
-    sweeps: int,
+    sweeps: int | None,
     seed: int,
     mesh: jax.sharding.Mesh | None,
     feature_names: np.ndarray | None,

@@ -8,23 +8,26 @@ from typing import Any
 import jax
 import numpy as np
 import pandas as pd
-from sklearn.cluster import AgglomerativeClustering, KMeans
+from scipy.cluster.hierarchy import fcluster, ward
 
 from ... import hierarchy
-from ..._core import pad, padded_size, progress
+from ..._core import pad, padded_size, progress, seeded_keys
 from ...hierarchy import take_groups
 from .._clusters import clustered
 from .._moments import Moments
 from .._placement import OnDevice, OnMesh
 from .._processes import ProcessGroup
+from .settling import MOST_SWEEPS, has_settled
 
 _SWEEPS_PER_CHUNK = 10
 _GRID = 2.0**12
 # From this many features, or classes times features, the sweeps cost far more than compiling them.
 _MANY_FEATURES, _MANY_MEANS = 2**14, 2**20
-_MANY_CLASSES, _FEW_SLOTS = 2**12, 4
+# Up to this many sweeps times classes times features, they cost less than optimising them.
+_LITTLE_WORK = 2**21
+_FEW_SLOTS = 4
 # Ward's method gives chains a more probable start than k-means, but holds all pairs of classes.
-_MOST_CLASSES_FOR_WARD = 4000
+_MOST_CLASSES_FOR_WARD, _KMEANS_STEPS = 4000, 20
 
 
 def rounded(moments: Moments) -> Moments:
@@ -40,8 +43,10 @@ def starting_tree(means: np.ndarray, seed: int) -> np.ndarray:
     if groups >= len(means):
         return np.arange(len(means))
     if len(means) <= _MOST_CLASSES_FOR_WARD:
-        return AgglomerativeClustering(groups).fit_predict(means)
-    return clustered(KMeans(groups, random_state=seed), means)
+        return np.unique(fcluster(ward(means), groups, "maxclust"), return_inverse=True)[1]
+    from sklearn.cluster import KMeans
+
+    return clustered(KMeans(groups, max_iter=_KMEANS_STEPS, init="random", n_init=1, random_state=seed), means)
 
 
 def with_room(
@@ -57,13 +62,6 @@ def with_room(
 
 def _is_large(moments: Moments) -> bool:
     return moments.mean.shape[1] >= _MANY_FEATURES or moments.mean.size >= _MANY_MEANS
-
-
-def _tree_period(moments: Moments, state: hierarchy.State) -> int:
-    """One chunk in this many moves the tree, which is nine tenths of a sweep in these cases."""
-    if _is_large(moments) and state.groups.alpha.ndim:
-        return 5
-    return 2 if _is_large(moments) and len(moments.size) >= _MANY_CLASSES else 1
 
 
 def _compacted(state: hierarchy.State) -> hierarchy.State:
@@ -84,11 +82,14 @@ def padded_start(
     tree: np.ndarray,
     groups: int,
     mesh: jax.sharding.Mesh | None = None,
+    sweeps: int = MOST_SWEEPS,
 ) -> tuple[hierarchy.State, hierarchy.ClassStats, OnDevice | OnMesh]:
-    """A state that begins at `tree`, with room for somewhat more than `groups`, and its stats."""
-    room = len(tree) if _is_large(moments) else padded_size(len(tree))
-    slots = min(room, padded_size(math.ceil(1.25 * groups)))
-    placement = OnDevice() if mesh is None else OnMesh(mesh, room, moments.mean.shape[1])
+    """A state that begins at `tree`, with room for more than `groups`, and its stats."""
+    # Each number of slots is compiled apart, so there are enough that they hardly ever run out.
+    room, spare = (len(tree), 1.25) if _is_large(moments) else (padded_size(len(tree)), 2)
+    slots, features = min(room, padded_size(math.ceil(spare * groups))), moments.mean.shape[1]
+    is_brief = sweeps * room * features <= _LITTLE_WORK
+    placement = OnDevice(is_brief) if mesh is None else OnMesh(mesh, room, features)
     dtype = jax.dtypes.canonicalize_dtype(float)
     stats = placement.put(hierarchy.ClassStats._make(pad(v.astype(dtype), room) for v in moments))
     state = placement.call(hierarchy.init, key, stats, prior, pad(tree, room), slots=slots)
@@ -99,29 +100,37 @@ def sample_state(
     moments: Moments,
     prior: hierarchy.Prior,
     tree: np.ndarray | None,
-    sweeps: int,
+    sweeps: int | None,
     seed: int,
     mesh: jax.sharding.Mesh | None,
 ) -> hierarchy.State:
-    """A chain's last state, on the host, unpadded, with groups in the order of their classes."""
+    """A chain's last state, on the host, unpadded, with groups in the order of their classes.
+
+    Without a number of `sweeps`, the chain stops when its tree has settled.
+    """
     moments = rounded(moments)
     start = (
         ProcessGroup.of(mesh).broadcast(starting_tree(moments.mean, seed)) if tree is None else tree
     )
     prior, classes = jax.tree.map(float, prior), len(start)
-    init_key, run_key = jax.random.split(jax.random.key(seed))
-    state, stats, placement = padded_start(init_key, moments, prior, start, start.max() + 1, mesh)
-    period, chunk = _tree_period(moments, state), math.gcd(sweeps, _SWEEPS_PER_CHUNK)
+    most = sweeps or MOST_SWEEPS
+    chunk, trees = math.gcd(most, _SWEEPS_PER_CHUNK), []
+    init_key, *keys = seeded_keys(seed, 1 + most // chunk)
+    state, stats, placement = padded_start(
+        init_key, moments, prior, start, start.max() + 1, mesh, most
+    )
 
-    def run(key: jax.Array, moves: bool, state: hierarchy.State) -> Any:
+    def run(key: jax.Array, state: hierarchy.State) -> Any:
         return placement.call(
-            hierarchy.run, key, state, stats, prior, sweeps=chunk, learn_tree=moves
+            hierarchy.run, key, state, stats, prior, sweeps=chunk, learn_tree=tree is None
         )
 
-    with progress("Sampling the hierarchy", sweeps) as report:
-        for number, key in enumerate(jax.random.split(run_key, sweeps // chunk)):
-            moves = tree is None and number % period == 0
-            state, _ = with_room(functools.partial(run, key, moves), state)
+    with progress("Sampling the hierarchy", most) as report:
+        for key in keys:
+            state, _ = with_room(functools.partial(run, key), state)
+            trees.append(np.asarray(state.parent)[:classes])
+            if sweeps is None and has_settled(trees):
+                break
             state = _compacted(state) if _is_large(moments) else state
             report(chunk)
     state = placement.fetch(state)

@@ -1,7 +1,7 @@
 """The default prior's sweep in float32 NumPy: the baseline for `hierarchy.step`.
 
 It makes the same moves, vectorised over features and groups. It holds only the groups in use, so
-it pays for no spare slots.
+it pays for no spare slots, and its splits and merges read only the classes that they concern.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betaln, expit, gammaln, log_expit
 
 from ... import hierarchy
-from ...hierarchy import num_blocks as num_attempts
+from ...hierarchy import MOST_VISITS, num_blocks
 
 F32 = np.float32
 
@@ -34,15 +34,16 @@ class Sampler:
         self.m, self.t = np.array(state.groups.mean)[used], np.array(state.groups.precision)[used]
         self.alpha, self.scale = float(state.groups.alpha), np.array(state.hyper.scale)
         self.nu, self.tau0, self.a0 = map(float, state.hyper[:3])
+        self.slots = len(state.groups.mean)
         self.concentration = float(state.hyper.concentration)
 
     def sweep(self) -> None:
-        self.reassign_given_classes()
+        self.visit_classes()
         self.update_groups()
         self.update_hyper()
-        self.reassign_given_groups()
-        for _ in range(num_attempts(len(self.n))):
-            self.split_merge()
+        places = self.places(self.centre, (self.n / 2 + 1) / (self.half_scatter + 1 / self.scale))
+        self.split_merge(places)
+        self.reassign(places)
         self.update_classes()
 
     def update_parameters(self) -> None:
@@ -70,10 +71,11 @@ class Sampler:
         member = np.eye(groups, dtype=F32)[:, self.parent]
         return member.sum(1), member @ self.precision, member @ (self.precision * self.mean)
 
-    def reassign_given_classes(self) -> None:
+    def visit_classes(self) -> None:
         size, total, weighted = self.sums(len(self.m) + 1)
         base = self.a0 * self.scale
-        for c, (mean, precision) in enumerate(zip(self.mean, self.precision, strict=True)):
+        for c in self.rng.permutation(len(self.n))[:MOST_VISITS]:
+            mean, precision = self.mean[c], self.precision[c]
             k, product = self.parent[c], precision * mean
             size[k], total[k], weighted[k] = (
                 size[k] - 1,
@@ -139,23 +141,44 @@ class Sampler:
             self.half_scatter[rows]
             + self.nu * n / (2 * (self.nu + n)) * (self.centre[rows] - m) ** 2
         )
-        return self.alpha * np.log(rate).sum() - (self.alpha + n[:, 0] / 2) * np.log(
+        return self.alpha * np.log(rate).sum(-1) - (self.alpha + n[:, 0] / 2) * np.log(
             rate + squares
         ).sum(1)
 
-    def reassign_given_groups(self) -> None:
-        fit = [self.log_marginal(slice(None), m, t) for m, t in zip(self.m, self.t, strict=True)]
-        size = np.bincount(self.parent)
-        for c, scores in enumerate(np.transpose(fit)):
-            if size[self.parent[c]] > 1:
-                size[self.parent[c]] -= 1
-                self.parent[c] = self.choose(np.log(size) + scores)
-                size[self.parent[c]] += 1
+    def places(self, mean: np.ndarray, precision: np.ndarray) -> np.ndarray:
+        rows = float(np.exp(np.log(self.n).mean()))
+        unit = np.sqrt(self.nu * rows / (self.nu + rows) * self.scale)
+        log_unit = (self.alpha * rows / (2 * self.alpha + rows)) ** 0.5
+        return np.hstack([unit * mean, log_unit * np.log(precision / self.scale)])
 
-    def estimate(self, rows: np.ndarray, steps: int) -> tuple[Any, ...]:
+    def leaders(self) -> tuple[np.ndarray, np.ndarray]:
+        priority, highest = self.rng.random(len(self.n)), np.zeros(len(self.m))
+        np.maximum.at(highest, self.parent, priority)
+        return priority == highest[self.parent], highest
+
+    def reassign(self, places: np.ndarray) -> None:
+        if len(self.m) == 1:
+            return
+        (is_leader, highest), centres = self.leaders(), self.places(self.m, self.t)
+        log_weight = np.log(self.rng.gamma(np.bincount(self.parent)) * highest)
+        guess = places @ centres.T + (log_weight - np.einsum("kd,kd->k", centres, centres) / 2)
+        offer = np.maximum((1 + (guess.max(1, keepdims=True) - guess) / 12) ** -6, 1e-15)
+        slot, classes = np.arange(len(self.m)), np.arange(len(offer))
+        noisy = np.log(offer) + self.rng.gumbel(size=offer.shape)
+        new = np.where(slot == self.parent[:, None], -np.inf, noisy).argmax(1)
+        before, after = (
+            self.log_marginal(slice(None), self.m[k], self.t[k])
+            + log_weight[k]
+            - np.log(offer[classes, k] * (offer * (slot != k[:, None])).sum(1))
+            for k in (self.parent, new)
+        )
+        moves = ~is_leader & (-self.rng.exponential(size=len(new)) < after - before)
+        self.parent = np.where(moves, new, self.parent)
+
+    def estimate(self, rows: np.ndarray) -> tuple[Any, ...]:
         n, centre, half_scatter = self.n[rows], self.centre[rows], self.half_scatter[rows]
         weight, m, t, variance = self.nu * n / (self.nu + n), 0 * self.scale, self.scale, 0.0
-        for _ in range(steps):
+        for _ in range(3):
             rate, pull = self.alpha / t, self.a0 * self.scale / t
             squares = half_scatter + weight / 2 * ((centre - m) ** 2 + variance)
             total = rate + squares
@@ -169,7 +192,7 @@ class Sampler:
 
     def candidate(self, rows: np.ndarray, slot: int | None) -> tuple[float, np.ndarray, np.ndarray]:
         """A group's log importance weight, at its present level 2 or at a proposed one."""
-        centre, variance, typical, shape = self.estimate(rows, 3)
+        centre, variance, typical, shape = self.estimate(rows)
         if slot is None:
             m = centre + self.normal(centre) * np.sqrt(variance)
             t = typical * shape / self.gamma(shape, shape)
@@ -182,27 +205,56 @@ class Sampler:
         seating = np.log(self.concentration) + gammaln(rows.sum())
         return weight.sum() + self.log_marginal(rows, m, t).sum() + seating, m, t
 
-    def split_merge(self) -> None:
+    def split_merge(self, places: np.ndarray) -> None:
+        rng, count, share = self.rng, num_blocks(self.slots), min(1, self.slots / len(self.n))
+        candidate = self.leaders()[0] | (rng.random(len(self.n)) < share)
+        pool = np.flatnonzero(candidate)
+        seconds = rng.choice(pool, 2 * count)
+        distance = np.einsum("cd,cd->c", places, places) - 2 * places[seconds] @ places.T
+        pairs, taken = [], set[int]()
+        for second, far in zip(seconds, distance, strict=True):
+            others = rng.permutation(pool[pool != second])
+            others = others[: max(1, rng.binomial(len(others), len(pool) ** -(rng.random() ** 2)))]
+            if len(others):
+                first = others[far[others].argmin()]
+                groups = set(self.parent[[first, second]])
+                pairs += [(first, second)] * taken.isdisjoint(groups)
+                taken |= groups
+        for first, second in pairs[:count]:
+            self.attempt(first, second, places, candidate / share)
+
+    def allocate(self, places: np.ndarray, first: int, second: int) -> np.ndarray:
+        """Each of these places' log odds of going with the first, after two steps of 2-means."""
+        means = places[[first, second]]
+        for step in range(3):
+            direction = means[0] - means[1]
+            odds = places @ direction - means.sum(0) @ direction / 2
+            if step < 2:
+                side = odds > 0
+                side[[first, second]] = True, False
+                member = np.array([side / side.sum(), ~side / (~side).sum()], F32)
+                means = member @ places
+        return np.clip(2 * self.rng.random() ** 4 * odds, -6, 6)
+
+    def attempt(self, first: int, second: int, places: np.ndarray, factor: np.ndarray) -> None:
         classes, rng = np.arange(len(self.n)), self.rng
-        first = rng.choice(classes)
-        nearest = np.argsort(((self.centre - self.centre[first]) ** 2).sum(1))
-        second = nearest[int(len(classes) ** rng.random())]
         a, b = self.parent[[first, second]]
         involved = (self.parent == a) | (self.parent == b)
         free = involved & (classes != first) & (classes != second)
-        fits = [
-            self.log_marginal(free, *self.estimate(classes == c, 2)[::2]) for c in (first, second)
-        ]
-        odds, side = np.clip(fits[0] - fits[1], -5, 5), self.parent == a
+        anchors = np.searchsorted(classes[involved], [first, second])
+        odds = self.allocate(places[involved], *anchors)[free[involved]]
+        side = self.parent == a
         if a == b:
             side = classes == first
-            side[free] = (rng.random() < 0.5) & (rng.random(len(odds)) < expit(odds))
-        by_fit = log_expit(np.where(side[free], odds, -odds)).sum()
-        allocation = np.logaddexp(by_fit, 0 if side.sum() == 1 else -np.inf) - np.log(2)
+            side[free] = (rng.random() < 0.75) & (rng.random(len(odds)) < expit(odds))
+        by_fit = log_expit(np.where(side[free], odds, -odds)).sum() + np.log(0.75)
+        allocation = np.logaddexp(by_fit, np.log(0.25) if side.sum() == 1 else -np.inf)
 
         slots = (None, None, a) if a == b else (a, b, None)
-        one, two, union = map(self.candidate, (side, involved & ~side, involved), slots)
-        for_split = one[0] + two[0] - union[0] - allocation
+        parts = side, involved & ~side, involved
+        one, two, union = map(self.candidate, parts, slots)
+        anchoring = np.log([factor[part].mean() for part in parts]) @ [1, 1, -1]
+        for_split = one[0] + two[0] - union[0] + anchoring - allocation
         if -rng.exponential() < (for_split if a == b else -for_split):
             self.m, self.t = np.vstack([self.m, one[1]]), np.vstack([self.t, one[2]])
             self.m[b], self.t[b] = (two if a == b else union)[1:]

@@ -31,6 +31,8 @@ def _caption(results: dict[str, Any]) -> str:
         if accelerator
         else f"No accelerator was found, so this is {cpu} alone."
     )
+    if "CPU" not in results["bytes_per_second"]:
+        text = f"{accelerator} alone, since JAX_PLATFORMS leaves out the CPU."
     text += " A quick run, at sizes too small to compare devices." * results["quick"]
     return text + " Compiling may have been read from JAX's cache." * results["compilation_cache"]
 
@@ -48,8 +50,10 @@ def benchmark_text(results: dict[str, Any]) -> str:
             {title: unit * kernels[name] for name, (title, unit) in _MEASURES.items()}
         )
         table["x NumPy"] = kernels["numpy_seconds"] / kernels["steady_seconds"]
-        if device != "CPU":
+        if device != "CPU" and "CPU" in results["bytes_per_second"]:
             table["x CPU"] = kernels["speed_over_cpu"]
+        for name in ("launches", "turns", "waits"):
+            table[name.title()] = kernels[name].round()
         speed = results["bytes_per_second"][device] / 1e9
         table.index = kernels["workload"].to_numpy()
         lines += ["", f"{device}, whose memory moves {speed:,.0f} GB a second"]

@@ -7,6 +7,7 @@ from importlib import metadata
 from typing import Any
 
 import jax
+from jax.extend.backend import backends
 from numpyro.infer import NUTS
 
 from ... import hierarchy
@@ -16,9 +17,9 @@ from .workloads import PRIOR, planted_stats, planted_tree, workloads
 
 
 def present_devices() -> dict[str, Any]:
-    """The CPU, and then JAX's default device if that is an accelerator."""
+    """The CPU, unless JAX_PLATFORMS leaves it out, and JAX's default device if that is another."""
     default = jax.local_devices()[0]
-    devices = {"CPU": jax.local_devices(backend="cpu")[0]}
+    devices = {"CPU": jax.local_devices(backend="cpu")[0]} if "cpu" in backends() else {}
     return devices if default.platform == "cpu" else devices | {default.device_kind: default}
 
 
@@ -43,7 +44,7 @@ def compare(devices: dict[str, Any], quick: bool, say: Callable[[str], None]) ->
                 )
             ]
     return {
-        "accelerator": next(iter([*devices][1:]), None),
+        "accelerator": next((name for name in devices if name != "CPU"), None),
         "cpu": f"{platform.machine()}, {os.cpu_count()} cores",
         "versions": {
             name: metadata.version(name) for name in ("oneshot-jax", "jax", "numpy", "numpyro")

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from .launches import counts
 from .workloads import Workload
 
 # Far more than any cache holds.
@@ -48,7 +49,7 @@ def bandwidth(device: Any) -> float:
 def measured(
     workload: Workload, devices: dict[str, Any], bandwidths: dict[str, float]
 ) -> list[dict[str, Any]]:
-    """A record for each device. Ratios are to the first."""
+    """A record for each device."""
     tasks: dict[str, Callable[[], object]] = {"NumPy": workload.numpy} if workload.numpy else {}
     costs = {}
     for name, device in devices.items():
@@ -56,12 +57,12 @@ def measured(
         kernel, compiling = compiled(workload.kernel, *arguments)
         tasks[name], costs[name] = (
             _waiting(kernel, arguments),
-            (compiling, kernel.memory_analysis()),
+            (compiling, kernel.memory_analysis(), counts(kernel.as_text())),
         )
     seconds = {name: total / workload.steps for name, total in median_seconds(tasks).items()}
 
     records = []
-    for name, (compiling, memory) in costs.items():
+    for name, (compiling, memory, sequence) in costs.items():
         # No step can move less than this: every input read once, and every output written once.
         least_bytes = memory.argument_size_in_bytes + memory.output_size_in_bytes
         records.append(
@@ -71,10 +72,11 @@ def measured(
                 "compile_seconds": compiling,
                 "steady_seconds": seconds[name],
                 "numpy_seconds": seconds.get("NumPy"),
-                "speed_over_cpu": seconds[next(iter(devices))] / seconds[name],
+                "speed_over_cpu": seconds["CPU"] / seconds[name] if "CPU" in devices else None,
                 "peak_bytes": least_bytes + memory.temp_size_in_bytes,
                 "bandwidth_share": least_bytes / seconds[name] / bandwidths[name],
             }
+            | {what: total / workload.steps for what, total in sequence._asdict().items()}
         )
     return records
 

@@ -41,6 +41,9 @@ from ....hierarchy import (
 )
 from .partition import Sums
 
+# Of rows by classes by features, no more than this many are held at once.
+_MOST_TERMS = 2**25
+
 
 def as_stats(sums: Sums) -> ClassStats:
     return ClassStats(
@@ -89,9 +92,11 @@ class NestedModel(NamedTuple):
         inverse_width = strength / ((strength + 1) * (2 * rate + floor))
         peak = row_sums(jnp.log(inverse_width) / 2 - shape * log1p(floor / (2 * rate)))
         peak -= sum_log_beta(shape, jnp.array(0.5), centre.shape[1])
-        misfit = jax.vmap(
-            lambda row: row_sums((shape + 0.5) * log1p(inverse_width * (row[None] - centre) ** 2))
-        )(x)
+
+        def row_misfit(row: Array) -> Array:
+            return row_sums((shape + 0.5) * log1p(inverse_width * (row[None] - centre) ** 2))
+
+        misfit = jax.lax.map(row_misfit, x, batch_size=max(1, _MOST_TERMS // centre.size))
         rows, concentration = group_stats[parent, 0], self.concentration
         upper = jnp.where(rows > 0, rows, concentration)
         lower = jnp.where(sums.size > 0, sums.size, concentration) / (rows + concentration)
