@@ -14,6 +14,7 @@ from jaxtyping import AbstractArray, install_import_hook, jaxtyped
 
 ANNOTATED = [
     "oneshot_jax._core.random",
+    "oneshot_jax._core.regrouping",
     "oneshot_jax.bayesnet",
     "oneshot_jax.classifier._discovery.kernels",
     "oneshot_jax.classifier._fitting.calibration",

@@ -90,7 +90,7 @@ def test_a_seed_gives_one_answer_and_granularity_orders_the_counts(digits):
 def test_running_out_of_slots_grows_them_and_repeats_the_sweep(monkeypatch):
     sizes = []
 
-    def sweep(key, model, pile, partition, moves, groups):
+    def sweep(key, model, pile, partition, exact, groups):
         sizes.append((len(partition.parent), len(pile.known.size), groups))
         sums = pile.known._replace(size=np.eye(sizes[-1][0])[0] * ROWS)
         full = Overflow(sizes[-1][0] < 100, groups < 20)

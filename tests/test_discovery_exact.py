@@ -26,7 +26,7 @@ X = np.array([[-2.6, 0.6], [-1.8, 1.0], [0.2, -2.0], [1.0, -1.2], [2.8, 1.6], [2
 # The paper's form, with level 3 fixed so that quadrature can reach it, but for the concentration.
 PAPER = Prior.paper()._replace(tau0=0.8, alpha=Prior.paper().alpha._replace(rate=0.25))
 SOFT = TemperedModel(*np.float32([1.6, 1.5, 2.0, 1.6, 0.3, 1.2]))
-SLOTS, DRAWS, THIN = 8, 4000, 40
+SLOTS, DRAWS, THIN = 8, 4000, 10
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from scipy.special import gammaln, logsumexp, softmax
 
 from benchmarks.generative import partition
 from oneshot_jax import hierarchy
-from oneshot_jax.hierarchy import Exponential, Prior, _gibbs, _split_merge
+from oneshot_jax.hierarchy import Exponential, Prior, _gibbs, _reassign, _split_merge
 
 from .partitions import set_partitions, without_hastings
 
@@ -115,3 +115,9 @@ def test_trees_match_enumeration(name, moves):
 def test_split_merge_without_its_hastings_term_is_caught(monkeypatch):
     monkeypatch.setattr(_split_merge, "regroup", without_hastings)
     assert p_value(FIXED, MOVES[2:], jax.jit(lambda *a: last_trees(*a), static_argnums=0)) < 1e-6
+
+
+def test_the_parallel_move_without_its_leaders_factor_is_caught(monkeypatch):
+    right = _reassign.leaders
+    monkeypatch.setattr(_reassign, "leaders", lambda *args: (right(*args)[0], jnp.ones(5)))
+    assert p_value(FIXED, MOVES[1:], jax.jit(lambda *a: last_trees(*a), static_argnums=0)) < 1e-6

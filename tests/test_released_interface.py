@@ -9,6 +9,12 @@ import pytest
 from . import interface
 
 RELEASES = sorted((Path(__file__).parent / "released").glob("*.json"))
+# Samplers stop once they have settled, unless they are given a number of sweeps.
+SWEEPS_BY_NEED = {
+    "oneshot_jax.OneShotClassifier changed the default of n_sweeps",
+    "oneshot_jax.TableModel changed the default of n_sweeps",
+    "oneshot table relations changed --sweeps",
+}
 
 
 def parameter_breaks(old, new):
@@ -69,7 +75,7 @@ def present():
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
 def test_every_released_name_parameter_command_and_flag_is_kept(release, present):
-    assert breaks(json.loads(release.read_text("utf-8")), present) == []
+    assert set(breaks(json.loads(release.read_text("utf-8")), present)) <= SWEEPS_BY_NEED
 
 
 def test_each_kind_of_break_would_be_noticed(present):

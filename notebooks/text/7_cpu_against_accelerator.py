@@ -53,8 +53,8 @@ display(Image("speeds/speed.png"))
 # - **Effective samples** compare Gibbs with NUTS, whose draws cost more and are worth different
 #   amounts.
 #
-# Classes and unlabelled rows are visited in turn, so an accelerator has the most to offer where
-# features are many.
+# The table below also counts each step's launches of kernels, turns of loops, and waits for the
+# host. An accelerator has the most to offer where a step does much work between them.
 
 # %%
 print(Path("speeds/tables.txt").read_text("utf-8"))

@@ -11,7 +11,17 @@ from .padding import evenly_spaced, in_tiles, pad, padded_size, row_chunks, row_
 from .precision import in_float64
 from .products import gram, principal_axes, product
 from .progress_bar import progress
-from .random import draw_gamma, draw_gumbel, draw_normal, draw_uniform, seeded_keys, slice_log_ratio, subkeys, uniform_pair
+from .random import (
+    draw_choice,
+    draw_gamma,
+    draw_gumbel,
+    draw_normal,
+    draw_uniform,
+    seeded_keys,
+    slice_log_ratio,
+    subkeys,
+    uniform_pair,
+)
 from .regrouping import draw_blocks, free_slots, regroup
 from .replacement import locked, replacing
 from .schema import Spec, check_arrays, is_list_of, require

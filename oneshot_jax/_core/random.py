@@ -13,13 +13,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, PRNGKeyArray, UInt32
+from jaxtyping import Array, Float, Int, PRNGKeyArray, UInt32
 
 from .special import log1p
 
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _KEY_PARITY = 0x1BD11BDA
-_ODD_MULTIPLIER, _GOLDEN = 0x85EBCA6B, 0x9E3779B9
+_ODD_MULTIPLIER, GOLDEN = 0x85EBCA6B, 0x9E3779B9
 _FEW_DRAWS = 2**14
 _SLICE_WIDTH = 4.0
 _SLICE_TRIES = 100
@@ -55,7 +55,7 @@ def subkeys(key: PRNGKeyArray, count: int) -> list[PRNGKeyArray]:
     """
     first, second = jax.random.key_data(key)[-2:]
     mixed = first * jnp.uint32(_ODD_MULTIPLIER)
-    words = ([second, mixed + jnp.uint32((i + 1) * _GOLDEN % 2**32)] for i in range(count))
+    words = ([second, mixed + jnp.uint32((i + 1) * GOLDEN % 2**32)] for i in range(count))
     return [jax.random.wrap_key_data(jnp.stack(pair), impl="threefry2x32") for pair in words]
 
 
@@ -74,10 +74,12 @@ def uniform_pair(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> tup
 
 
 @functools.partial(jax.jit, static_argnums=(2, 3))
-def _uniforms(seed: Array, stream: Array, shape: tuple[int, ...], dtype: Any) -> tuple[Array, Array]:
+def _uniforms(
+    seed: Array, stream: Array, shape: tuple[int, ...], dtype: Any
+) -> tuple[Array, Array]:
     words = threefry(seed, _positions(shape), stream)
     if math.prod(shape) <= _FEW_DRAWS:
-        # Otherwise XLA compiles a copy of the generator for each use of a draw.
+        # XLA would otherwise compile a copy of the generator for each use of a draw.
         words = lax.optimization_barrier(jnp.stack(words))
     bits = min(jnp.finfo(dtype).nmant, 31)
     first, second = (
@@ -95,9 +97,21 @@ def draw_uniform(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> Arr
     return uniform_pair(key, like, stream)[0]
 
 
-def draw_gumbel(key: PRNGKeyArray, like: Array, stream: int | Array = 0) -> Array:
-    """Noise that makes the argmax of log weights a draw. Each `stream` is independent."""
-    return -jnp.log(-jnp.log(uniform_pair(key, like, stream)[0]))
+def draw_gumbel(key: PRNGKeyArray, like: Array) -> Array:
+    """Noise that makes the argmax of log weights a draw. Draw it outside the loop that uses it.
+
+    LLVM can take hours to compile an argmax into which XLA has fused the generator.
+    """
+    return -jnp.log(-jnp.log(draw_uniform(key, like)))
+
+
+def draw_choice(
+    key: PRNGKeyArray, weight: Float[Array, "#rows options"], rows: int
+) -> Int[Array, " _"]:
+    """Each row's option, in proportion to its weight. Rounding never gives one of weight zero."""
+    before = jnp.cumsum(weight, 1) - weight
+    mark = draw_uniform(key, jnp.zeros((rows, 1))) * weight.sum(1, keepdims=True)
+    return jnp.where((weight > 0) & (before <= mark), jnp.arange(weight.shape[1])[None], 0).max(1)
 
 
 def draw_normal(key: PRNGKeyArray, like: Array) -> Array:

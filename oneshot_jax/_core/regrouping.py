@@ -15,7 +15,7 @@ from jax.nn import log_sigmoid
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from .linalg import matmul, row_sums
-from .random import draw_uniform, subkeys, uniform_pair
+from .random import GOLDEN, draw_choice, draw_uniform, subkeys, uniform_pair
 
 # Steps of 2-means before a split is proposed: Jain and Neal's launch state.
 _LAUNCH_STEPS = 2
@@ -57,14 +57,14 @@ def draw_blocks(
     earlier one has an anchor in its block. Every group that a proposal makes holds one of its
     anchors, so the same pairs would be kept afterwards.
     """
-    item_key, reach_key = subkeys(key, 2)
+    second_key, reach_key = subkeys(key, 2)
     pairs, item = 2 * count, jnp.arange(len(label))[None]
-    priority, turn = uniform_pair(item_key, jnp.zeros((pairs, len(label))))
-    second = jnp.where(eligible[1:], priority, -1).argmax(1)
+    second = draw_choice(second_key, 1.0 * eligible[1:], pairs)
     # The nearest of a random share of the items, which is more often large than small.
-    total = eligible[0].sum()
-    share = jnp.minimum(total, most_compared) ** (1 - draw_uniform(reach_key, turn[:, :1]) ** 2)
-    share /= total
+    total, (reach, shift) = eligible[0].sum(), uniform_pair(reach_key, jnp.zeros((pairs, 1)))
+    share = jnp.minimum(total, most_compared) ** (1 - reach**2) / total
+    # Multiples of the golden ratio spread the items round a circle, on which the share is an arc.
+    turn = (item.astype(jnp.uint32) * jnp.uint32(GOLDEN) / 2.0**32 + shift) % 1
     distance = row_sums(places**2)[None] - 2 * matmul(places[second], places.T)
     distance = jnp.where(turn < share, distance, 1e30 * turn)
     first = jnp.where(eligible[:1] & (item != second[:, None]), distance, jnp.inf).argmin(1)
@@ -88,7 +88,7 @@ def _count_before(flags: Bool[Array, " items"]) -> Int[Array, " items"]:
 
 
 def free_slots(wanted: Bool[Array, " items"], used: Bool[Array, " slots"]) -> Int[Array, " items"]:
-    """A different free slot for each item that wants one, or the number of slots if none is left."""
+    """A free slot for each item that wants one, or the number of slots if none is left."""
     matches = ~used[None] & (_count_before(~used)[None] == _count_before(wanted)[:, None])
     return jnp.where(matches, jnp.arange(len(used))[None], len(used)).min(1)
 
@@ -96,7 +96,7 @@ def free_slots(wanted: Bool[Array, " items"], used: Bool[Array, " slots"]) -> In
 def _log_odds(
     blocks: Blocks, places: Array, weight: Float[Array, " items"], free: Array, is_second: Array
 ) -> Float[Array, " items"]:
-    """For each item's being with its second anchor. They do not depend on how the block is split."""
+    """Of each item's going with its second anchor, whatever the block's present split."""
     block, parts = blocks.of_item, blocks.anchors.size
 
     def two_means(step: Array, odds: Array) -> Array:

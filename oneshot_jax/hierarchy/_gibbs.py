@@ -12,8 +12,8 @@ from .._core import subkeys
 from ._collapsed import update_without_classes, update_without_means
 from ._levels import update_alpha, update_classes, update_groups, update_hyper
 from ._marginal import class_evidence
-from ._prior import Exponential, Gamma, Prior
 from ._places import places_of
+from ._prior import Exponential, Gamma, Prior
 from ._reassign import reassign
 from ._split_merge import split_merge
 from ._state import ABSENT, ClassStats, Groups, Hyper, Info, State, group_sizes, group_sums

@@ -123,7 +123,9 @@ def update_hyper(key: PRNGKeyArray, state: State, prior: Prior) -> State:
     return state._replace(hyper=hyper)
 
 
-def _conjugate_draws(key: PRNGKeyArray, parts: dict[str, tuple[Any, Array, Array]]) -> dict[str, Array]:
+def _conjugate_draws(
+    key: PRNGKeyArray, parts: dict[str, tuple[Any, Array, Array]]
+) -> dict[str, Array]:
     """Draws of those parts that are learned, in one array so that one sampler is compiled."""
     learned = {name: part for name, part in parts.items() if isinstance(part[0], Gamma)}
     if not learned:

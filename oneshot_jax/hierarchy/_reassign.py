@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from .._core import draw_gumbel, draw_uniform, matmul, row_sums, subkeys, uniform_pair
+from .._core import draw_choice, draw_uniform, matmul, row_sums, subkeys, uniform_pair
 from ._marginal import Evidence, log_marginal
 from ._places import Places
 from ._state import State, group_sums, leaders
@@ -32,7 +32,7 @@ def reassign(key: PRNGKeyArray, state: State, evidence: Evidence, places: Places
     guess = matmul(places.of_classes, centres.T) + (log_weight - row_sums(centres**2) / 2)[None]
     offer = _offers(guess)
     others = jnp.where(slot == old[:, None], 0, offer)
-    new = (jnp.log(others) + draw_gumbel(choice_key, offer)).argmax(1).astype(old.dtype)
+    new = draw_choice(choice_key, others, len(old)).astype(old.dtype)
 
     both = jnp.stack([old, new])
     fit = log_marginal(evidence, state.groups, state.hyper, both) + log_weight[both]

@@ -45,7 +45,9 @@ def split_merge(
 
     # The blocks' present parts come first, and then the proposed ones.
     parts = 2 * count
-    members = Members(evidence, jnp.where(part < parts, part.at[1].add(parts), 2 * parts), 2 * parts)
+    members = Members(
+        evidence, jnp.where(part < parts, part.at[1].add(parts), 2 * parts), 2 * parts
+    )
     current = take_groups(state.groups, jnp.tile(blocks.slots.T.ravel(), 2))
     exists = jnp.arange(2 * parts) < parts
     groups, log_proposal = propose(proposal_key, members, current, exists, hyper)

@@ -127,7 +127,10 @@ def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
     labels = jnp.concatenate([trial.familiar, trial.new.ravel()])[None]
     own = labels == trial.y[:, None]
 
-    known, terms = labels >= 0, [scores + classes.novelty_offset[None], 0 * scores, scores, 2 * scores]
+    known, terms = (
+        labels >= 0,
+        [scores + classes.novelty_offset[None], 0 * scores, scores, 2 * scores],
+    )
     # One array holds all that is summed over classes, since each sum apart takes time to compile.
     masks = jnp.stack([jnp.broadcast_to(known, own.shape), known & ~own])[None]
     values = jnp.where(masks, jnp.stack(terms)[:, None], _ABSENT)
@@ -143,7 +146,7 @@ def trial_loss(constants: Constants, trial: Trial) -> Float[Array, ""]:
     present = jnp.sum(trial.familiar >= 0) + jnp.sum(trial.new[0] >= 0)
     share = jnp.minimum(_NEW_SHARE + 1 / present, 0.5)
     if_known = (1 - share) * familiar / len(trial.new) + share * withheld
-    right = matmul(jnp.where(own, scores, 0), _counted(trial))
+    right = matmul(jnp.where(own, scores, 0), jnp.asarray(_counted(trial)))
     label_loss = jnp.sum(if_known * (total[0, :, 1:] - right))
 
     # A withheld class is unseen before the episodes, and in one that lacks only that class.

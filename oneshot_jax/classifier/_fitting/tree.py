@@ -46,7 +46,9 @@ def starting_tree(means: np.ndarray, seed: int) -> np.ndarray:
         return np.unique(fcluster(ward(means), groups, "maxclust"), return_inverse=True)[1]
     from sklearn.cluster import KMeans
 
-    return clustered(KMeans(groups, max_iter=_KMEANS_STEPS, init="random", n_init=1, random_state=seed), means)
+    return clustered(
+        KMeans(groups, max_iter=_KMEANS_STEPS, init="random", n_init=1, random_state=seed), means
+    )
 
 
 def with_room(

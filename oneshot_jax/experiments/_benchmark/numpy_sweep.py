@@ -164,8 +164,8 @@ class Sampler:
         guess = places @ centres.T + (log_weight - np.einsum("kd,kd->k", centres, centres) / 2)
         offer = np.maximum((1 + (guess.max(1, keepdims=True) - guess) / 12) ** -6, 1e-15)
         slot, classes = np.arange(len(self.m)), np.arange(len(offer))
-        noisy = np.log(offer) + self.rng.gumbel(size=offer.shape)
-        new = np.where(slot == self.parent[:, None], -np.inf, noisy).argmax(1)
+        total = np.cumsum(offer * (slot != self.parent[:, None]), 1)
+        new = (total <= self.rng.random((len(total), 1)) * total[:, -1:]).sum(1)
         before, after = (
             self.log_marginal(slice(None), self.m[k], self.t[k])
             + log_weight[k]

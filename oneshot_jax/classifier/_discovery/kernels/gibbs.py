@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.nn import softmax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
-from ...._core import draw_gumbel, draw_uniform, free_slots, subkeys
+from ...._core import draw_choice, draw_uniform, free_slots, subkeys
 from .partition import (
     Model,
     Observations,
@@ -83,11 +84,10 @@ def reassign_rows(
         homes = jnp.append(parent, jnp.arange(groups))
         scores = model.row_scores(x, rest.padded(groups), homes, group_stats)
         scores += jnp.append(jnp.where(lasts, 0, -jnp.inf), log_slot_share(group_stats))[None]
-        noisy = scores - scores.max(1, keepdims=True) + draw_gumbel(choice_key, scores)
-        choice = noisy.argmax(1)
+        choice = draw_choice(choice_key, softmax(scores, 1), len(scores))
         opens = moves & (choice >= slots)
         free = free_slots(opens, rest.size > 0)
-        new = jnp.where(opens & (free < slots), free, noisy[:, :slots].argmax(1))
+        new = jnp.where(opens, jnp.where(free < slots, free, scores[:, :slots].argmax(1)), choice)
         new = jnp.where(moves, new, old).astype(label.dtype)
 
         sums = rest.plus(Sums.by_label(x, jnp.where(moves, new, -1), slots))
@@ -98,12 +98,12 @@ def reassign_rows(
             log_terms(model, sums, moved, groups),
         )
         was = jnp.where(lasts[old], old, slots + parent[old])
-        stands = _accepted(accept_key, after[2] - terms, scores, was, choice, moves) | ~exact
+        stands = _accepted(accept_key, after[2] - terms, scores, was, choice, moves) | waived
         after = jax.tree.map(functools.partial(jnp.where, stands), after, before)
         return after, jnp.any(opens & (free == slots))
 
-    sums, exact = class_sums(data, partition.label), jnp.asarray(exact)
-    start = partition, sums, log_terms(model, sums, partition.parent, groups)
+    sums, waived = class_sums(data, partition.label), jnp.logical_not(exact)
+    start: Any = partition, sums, log_terms(model, sums, partition.parent, groups)
     (partition, *_), full = lax.scan(move, start, _batches(key, len(data.x)))
     return partition, full.any()
 
@@ -120,8 +120,7 @@ def reassign_classes(
         target = jnp.where(moves, slots, len(parent))
         rest = jax.ops.segment_sum(contribution, parent.at[target].set(-1, mode="drop"), groups)
         scores = jax.vmap(lambda one: log_placements(model, rest, one, jnp.arange(groups)))(members)
-        noisy = scores - scores.max(1, keepdims=True) + draw_gumbel(choice_key, scores)
-        new = noisy.argmax(1).astype(parent.dtype)
+        new = draw_choice(choice_key, softmax(scores, 1), len(scores)).astype(parent.dtype)
 
         def terms(homes: Array) -> Array:
             added = jax.ops.segment_sum(contribution[slots], jnp.where(moves, homes, -1), groups)

@@ -31,13 +31,13 @@ from ....hierarchy import (
     Prior,
     State,
     class_posterior,
-    visit_classes,
     representable,
     take_groups,
     update_alpha,
     update_classes,
     update_groups,
     update_hyper,
+    visit_classes,
 )
 from .partition import Sums
 

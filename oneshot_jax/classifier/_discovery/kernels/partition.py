@@ -119,7 +119,7 @@ def group_statistics(model: Model, sums: Sums, parent: Array, groups: int) -> Ar
 
 
 def upper_terms(model: Model, group_stats: Array) -> Float[Array, " terms"]:
-    """Each super-category's term; and then the restaurant's normaliser, with the slots' numbering."""
+    """Each super-category's term, and one for the normaliser and the numbering of slots."""
     customers = group_stats[:, 0]
     whole = gammaln(jnp.sum(customers == 0) + 1.0) - gammaln(model.concentration + customers.sum())
     return jnp.append(model.group_term(group_stats), whole)

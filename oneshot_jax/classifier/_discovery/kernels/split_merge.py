@@ -5,6 +5,8 @@ super-category, so they are judged in turn, which reads no rows. Labelled rows s
 anchor, which may be a known class in place of a row.
 """
 
+from typing import Any
+
 import jax.numpy as jnp
 from jax import lax
 from jax.nn import logsumexp
@@ -50,14 +52,14 @@ def split_merge(
     second = Sums.by_label(data.x, jnp.where(leaves, block, -1), count)
     first = sums.take(kept).plus(second, -1.0 * splitting)
 
-    def judge(group_stats: Array, move: tuple) -> tuple[Array, tuple[Array, Array, Array]]:
+    def judge(group_stats: Array, move: Any) -> tuple[Array, Any]:
         first, second, (home, away), splitting, allowed, has_slot, threshold, noise = move
         whole = first.plus(second)
         one, two, both = map(model.contribution, (first, second, whole))
         without = group_stats.at[home].add(-jnp.where(splitting, both, one))
         without = without.at[away].add(-jnp.where(splitting, 0, two))
         merged, apart = (log_placements(model, without, s, home[None])[0] for s in (whole, first))
-        # The second part's super-category is drawn from its conditional, so the ratio sums over them.
+        # The second part's parent is drawn from its conditional, so the ratio sums over parents.
         with_first = without.at[home].add(one)
         placements = log_placements(model, with_first, second, jnp.arange(groups))
         away = jnp.argmax(placements - placements.max() + noise).astype(home.dtype)
