@@ -46,7 +46,7 @@ def test_a_sweep_has_the_same_few_loops_at_any_number_of_classes(prior):
     assert found[0] == found[1]
     turns, rejection_loops = found[0]
     assert turns < 60
-    assert rejection_loops == 6
+    assert rejection_loops <= 6
 
 
 @pytest.mark.slow

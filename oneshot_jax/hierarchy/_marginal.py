@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from .._core import log1p, log_beta, row_sums
-from ._state import ClassStats, Groups, Hyper, take_groups
+from ._state import ClassStats, Groups, Hyper, rows_of
 
 
 class Evidence(NamedTuple):
@@ -44,7 +44,7 @@ def log_marginal(
     rate = groups.alpha / groups.precision
     typical = (1 if groups.alpha.ndim else groups.alpha) / hyper.scale[None]
     log_rate = row_sums(groups.alpha * jnp.log(rate / typical))
-    centre, _, alpha = take_groups(groups, choices)
+    centre, _, alpha = rows_of(groups, choices)
     excess = (rate - typical)[choices] + weight / 2 * (mean - centre) ** 2
     misfit = (alpha + half_count) * log1p(excess / (typical[None] + half_scatter))
     if alpha.ndim:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
+from jax.ops import segment_sum
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from .._core import deviance, draw_normal, log_normal, subkeys
 from ._marginal import Evidence
-from ._state import Groups, Hyper, take_groups
+from ._state import Groups, Hyper, rows_of
 
 # How near to zero `_gamma_like` starts to bend its Gaussian, which keeps a draw positive.
 _BEND = 0.002
@@ -26,7 +27,7 @@ class Members(NamedTuple):
     groups: int
 
     def sums(self, values: Float[Array, "2 classes ..."]) -> Float[Array, "groups ..."]:
-        return jnp.zeros((self.groups, *values.shape[2:])).at[self.group].add(values, mode="drop")
+        return segment_sum(values.reshape(-1, *values.shape[2:]), self.group.ravel(), self.groups)
 
 
 class Estimate(NamedTuple):
@@ -54,7 +55,7 @@ def _digamma_gap(x: Array) -> Array:
 def _sums(estimate: Estimate, members: Members, fit_alpha: bool) -> list[Array]:
     """What the members add to the slopes and curvatures of their groups."""
     half_count, weight, mean, half_scatter = (value[None] for value in members.evidence)
-    centre, precision, alpha = take_groups(estimate.centre, members.group)
+    centre, precision, alpha = rows_of(estimate.centre, members.group)
     rate, mean_variance = alpha / precision, (1 / estimate.mean_precision)[members.group]
     squares = half_scatter + weight * ((mean - centre) ** 2 + mean_variance) / 2
     expected = (alpha + half_count) / (rate + squares)

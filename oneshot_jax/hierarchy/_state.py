@@ -109,9 +109,14 @@ def leaders(
     return priority == highest[state.parent], highest
 
 
+def rows_of(groups: Groups, index: ArrayLike) -> list[Array]:
+    """Level 2 at an `index` of any shape. A shared alpha has no rows, and is passed on."""
+    return [value[index] if value.ndim else value for value in groups]
+
+
 def take_groups(groups: Groups, index: ArrayLike) -> Groups:
-    """The rows `index` of level 2. A shared alpha has no rows, and is passed on."""
-    return Groups(*(value[index] if value.ndim else value for value in groups))
+    """The same for a list of slots."""
+    return Groups(*rows_of(groups, index))
 
 
 def grow(state: State, slots: int) -> State:

@@ -47,7 +47,7 @@ def visit_classes(
     key: PRNGKeyArray,
     state: State,
     movable: Bool[Array, " classes"] | None = None,
-    log_prior: Callable[[Array, Array], Array] | None = None,
+    log_prior: Callable[[Array, Array, int], Array] | None = None,
 ) -> tuple[State, Bool[Array, ""]]:
     """Resample some classes' parents given level 1, with level 2's means and precisions summed out.
 
@@ -59,18 +59,19 @@ def visit_classes(
     movable
         The classes among which to choose at random; by default, all.
     log_prior
-        From `parent` and a class, to its log prior on each slot if that were in use, or else on a
-        new group. By default this is the Chinese restaurant over classes.
+        From `parent`, a class and a number of slots, to its log prior on each. An empty one stands
+        for a new group. By default this is the Chinese restaurant over classes.
     """
     order_key, choice_key, alpha_key = subkeys(key, 3)
     hyper, slots = state.hyper, len(state.groups.mean)
     movable = state.parent >= 0 if movable is None else movable
     priority = movable * draw_uniform(order_key, state.mean[:, 0])
     priority, visited = lax.top_k(priority, min(MOST_VISITS, len(priority)))
-    # One row more than there are slots: it stays empty, and stands for a new group.
-    roomy = state._replace(groups=take_groups(state.groups, jnp.arange(slots + 1) % slots))
-    noise = draw_gumbel(choice_key, jnp.zeros((len(visited), slots + 1)))
-    slot = jnp.arange(slots + 1)
+    # The row after the slots stays empty, and stands for a new group. XLA's CPU backend does not
+    # vectorise an odd number of values, so there may be one more.
+    slot = jnp.arange(slots + 2 - slots % 2)
+    roomy = state._replace(groups=take_groups(state.groups, slot % slots))
+    noise = draw_gumbel(choice_key, jnp.zeros((len(visited), len(slot))))
 
     def visit(carry: tuple[Array, ...], turn: tuple[Array, ...]) -> tuple[tuple[Array, ...], Array]:
         (parent, size, total, weighted, alpha), (c, is_real, noise) = carry, turn
@@ -87,7 +88,7 @@ def visit_classes(
 
         fit = _log_join(hyper, mean[None], precision[None], size, total, weighted, alpha)
         seats = jnp.where(size > 0, size, hyper.concentration)
-        log_weight = jnp.log(seats) if log_prior is None else log_prior(parent, c)
+        log_weight = jnp.log(seats) if log_prior is None else log_prior(parent, c, len(slot))
         fit = jnp.where((size > 0) | (slot == slots), fit - fit[slots] + log_weight, -jnp.inf)
         choice, free = jnp.argmax(fit + noise), jnp.where(alone, old, jnp.argmin(size))
         full = is_real & (choice == slots) & (free == slots)

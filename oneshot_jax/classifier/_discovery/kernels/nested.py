@@ -109,8 +109,8 @@ class NestedModel(NamedTuple):
         keys, stats, slots = subkeys(key, 7), as_stats(sums), len(self.groups.mean)
         present = sums.size > 0
 
-        def log_prior(parent: Array, c: Array) -> Array:
-            others = jax.ops.segment_sum(sums.size.at[c].set(0), parent, slots + 1)[:, None]
+        def log_prior(parent: Array, c: Array, rows: int) -> Array:
+            others = jax.ops.segment_sum(sums.size.at[c].set(0), parent, rows)[:, None]
             return self.group_term(others + sums.size[c]) - self.group_term(others)
 
         state = State(jnp.where(present, parent, ABSENT), stats.mean, stats.mean, *self[:2])
