@@ -31,7 +31,7 @@ from .partition import (
 from .split_merge import split_merge
 
 M = TypeVar("M", bound=Model)
-BATCHES = 16
+BATCHES, _ROUNDS = 12, 3
 
 
 def _batches(key: PRNGKeyArray, items: int) -> tuple[Int[Array, "batches size"], Array]:
@@ -87,7 +87,10 @@ def reassign_rows(
         choice = draw_choice(choice_key, softmax(scores, 1), len(scores))
         opens = moves & (choice >= slots)
         free = free_slots(opens, rest.size > 0)
-        new = jnp.where(opens, jnp.where(free < slots, free, scores[:, :slots].argmax(1)), choice)
+        # An argmax, in a form that XLA's CPU backend vectorises.
+        is_best = scores[:, :slots] == scores[:, :slots].max(1, keepdims=True)
+        best = jnp.where(is_best, jnp.arange(slots)[None], 0).max(1)
+        new = jnp.where(opens, jnp.where(free < slots, free, best), choice)
         new = jnp.where(moves, new, old).astype(label.dtype)
 
         sums = rest.plus(Sums.by_label(x, jnp.where(moves, new, -1), slots))
@@ -153,10 +156,14 @@ def sweep(
     """
     rows_key, split_key, classes_key, model_key = subkeys(key, 4)
     partition, no_slot_for_row = reassign_rows(rows_key, model, data, partition, groups, exact)
-    partition, no_slot_for_split = split_merge(split_key, model, data, partition, groups)
+    partition, no_slot_for_split = lax.scan(
+        lambda partition, key: split_merge(key, model, data, partition, groups),
+        partition,
+        jnp.stack(subkeys(split_key, _ROUNDS)),
+    )
     sums = class_sums(data, partition.label)
     parent = reassign_classes(classes_key, model, sums, partition.parent, groups)
     model, parent = model.resampled(model_key, sums, parent)
     no_empty_group = jnp.all(jax.ops.segment_sum(sums.size, parent, groups) > 0)
-    overflow = Overflow(no_slot_for_row | no_slot_for_split, no_empty_group)
+    overflow = Overflow(no_slot_for_row | no_slot_for_split.any(), no_empty_group)
     return model, partition._replace(parent=parent), sums, overflow

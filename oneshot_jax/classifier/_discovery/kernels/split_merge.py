@@ -23,7 +23,7 @@ from .partition import (
     log_placements,
 )
 
-_MOST_BLOCKS = 48
+_MOST_BLOCKS = 20
 # An anchor's partner is the nearest of at most this many others, or most pairs would share a class.
 _CANDIDATES = 128
 
