@@ -16,7 +16,7 @@ import oneshot_jax
 from oneshot_jax import bayesnet, hierarchy, load
 from oneshot_jax import metric as scores
 from oneshot_jax._core import products
-from oneshot_jax.bayesnet import _exact, _likelihood, _tables
+from oneshot_jax.bayesnet import _likelihood, _tables
 from oneshot_jax.classifier import _draws, _placement
 from oneshot_jax.classifier._discovery import kernels
 from oneshot_jax.classifier._fitting import calibration, components, trials
@@ -176,7 +176,7 @@ def test_every_kernel_lowers_with_no_callback_low_precision_or_float64():
             reached |= functions_in(module)
             dots += module.count("stablehlo.dot_general")
     assert dots > 100
-    assert jitted_in_the_package() - reached == {identity(_exact._sums), identity(_exact._shares)}
+    assert jitted_in_the_package() - reached == set()
 
 
 def test_a_kernel_is_not_taken_for_another_of_its_name():
@@ -185,25 +185,6 @@ def test_a_kernel_is_not_taken_for_another_of_its_name():
     reached = functions_in(lowered(*call(bayesnet.run, KEY, state, families, sweeps=2)))
     assert identity(bayesnet.run) in reached
     assert identity(hierarchy.run) not in reached
-
-
-def test_the_exact_sum_over_graphs_keeps_its_float64_on_the_cpu(monkeypatch):
-    devices = []
-
-    def noting(kernel):
-        def run(*arguments):
-            devices.append(jax.config.jax_default_device)
-            return kernel(*arguments)
-
-        return run
-
-    for name in ("_sums", "_shares"):
-        monkeypatch.setattr(_exact, name, noting(getattr(_exact, name)))
-    families = bayesnet.family_scores(CODES, SIZES, bayesnet.Prior.paper())
-    bayesnet.exact_posterior(families)
-    circuit, _ = _exact.build_circuit(families.parents, families.log_weight)
-    _exact.weighted_sums(circuit, np.ones((1, families.log_weight.size)))
-    assert set(devices) == {jax.devices("cpu")[0]}
 
 
 def test_each_fault_would_be_noticed(float64):

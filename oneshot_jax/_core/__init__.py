@@ -7,7 +7,6 @@ from .archive import ArrayMap, Arrays, check_replaceable, read_archive, write_ar
 from .arviz import imported_arviz, inference_data
 from .linalg import matmul, row_of, row_sums
 from .padding import evenly_spaced, in_tiles, pad, padded_size, row_chunks, row_tile, slices, tiles
-from .precision import in_float64
 from .products import gram, principal_axes, product
 from .progress_bar import progress
 from .random import draw_gamma, draw_gumbel, draw_normal, draw_uniform, slice_log_ratio
