@@ -12,7 +12,16 @@ from scipy import stats
 from scipy.special import gammaln, logsumexp, softmax
 
 from oneshot_jax import bayesnet
-from oneshot_jax.bayesnet import Prior, _counts, _likelihood, _lookup, _sampler, _scores, _tables
+from oneshot_jax.bayesnet import (
+    Prior,
+    _counts,
+    _likelihood,
+    _lookup,
+    _paths,
+    _sampler,
+    _scores,
+    _tables,
+)
 from tests import all_graphs
 
 SIZES = [3, 2, 4, 2]
@@ -71,6 +80,31 @@ def test_exact_draws_follow_the_posterior(vague_scores):
     assert fit_to_enumeration(draws, vague_scores) > 1e-3
 
 
+def test_exact_draws_have_the_exact_shares_on_a_wider_table():
+    sizes = [2, 3] * 4
+    scores = bayesnet.family_scores(all_graphs.related_codes(4, 60, sizes), sizes, Prior.paper())
+    shares, _ = bayesnet.exact_posterior(scores)
+    draws = bayesnet.exact_draws(jax.random.key(0), scores, 2000)
+    seen = np.array([np.bincount(node, minlength=shares.shape[1]) for node in draws.T])
+    tail = np.minimum(stats.binom.cdf(seen, 2000, shares), stats.binom.sf(seen - 1, 2000, shares))
+    assert tail.min() > 1e-3 / shares.size
+
+
+def test_the_exact_sum_does_not_ask_for_a_cpu_backend(vague_scores, monkeypatch):
+    def unknown(*arguments, **settings):
+        raise RuntimeError("Unknown backend cpu")
+
+    # That is the answer under JAX_PLATFORMS=cuda or tpu.
+    for name in ("devices", "local_devices", "default_device"):
+        monkeypatch.setattr(jax, name, unknown)
+    shares, _ = bayesnet.exact_posterior(vague_scores)
+    np.testing.assert_allclose(shares.sum(1), 1)
+    assert bayesnet.exact_draws(jax.random.key(0), vague_scores, 3).shape == (3, 4)
+    circuit, _ = bayesnet.build_circuit(vague_scores.parents, vague_scores.log_weight)
+    once, doubled = bayesnet.weighted_sums(circuit, np.outer([1, 2], np.ones(shares.size)))
+    assert doubled == pytest.approx(2**4 * once)
+
+
 def chain_ends(scores):
     def chain(key):
         def sweep(state, key):
@@ -92,6 +126,22 @@ def test_a_sampler_that_slights_one_case_is_caught(vague_scores, monkeypatch):
         _sampler, "_pick", lambda w, u: right(w.at[0].mul(0.4) if len(w) == 3 else w, u)
     )
     assert fit_to_enumeration(chain_ends(vague_scores), vague_scores) < 1e-6
+
+
+@pytest.mark.parametrize("sees_paths", [True, False])
+def test_rounds_follow_the_posterior_only_if_they_see_paths_through_other_nodes(
+    vague_scores, monkeypatch, sees_paths
+):
+    # With words of two bits, four columns take the route of a wide table.
+    for module in (_paths, _sampler):
+        monkeypatch.setattr(module, "WORD", 2)
+    if sees_paths:
+        assert fit_to_enumeration(chain_ends(vague_scores), vague_scores) > 1e-3
+    else:
+        right = _sampler.nearest_members
+        monkeypatch.setattr(_sampler, "nearest_members", lambda p, *rest: right(0 * p + 4, *rest))
+        with pytest.raises(KeyError):
+            fit_to_enumeration(chain_ends(vague_scores), vague_scores)
 
 
 def test_graphs_stay_acyclic_across_words_of_the_masks():

@@ -1,21 +1,25 @@
 """Tempered Gibbs sampling of graphs, which redraws the parents of two nodes at a time.
 
-One node at a time cannot reverse an edge that the data insist on. Sets of nodes are bit masks, in
-words of 32 bits.
+One node at a time cannot reverse an edge that the data insist on. The moves are made in rounds.
+A round changes the parents of a few nodes, its members, and sees the rest of the graph only as
+paths between them. A set of members is one word of bits.
 """
 
 import functools
+import math
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
-from ._scores import Scores, membership
+from .._core import matmul
+from ._paths import WORD, bits, descendants, nearest_members, union
+from ._scores import Scores
 
-_WORD = 32
-_BLOCK = 32
+_BLOCK = 16
 
 
 class State(NamedTuple):
@@ -48,9 +52,9 @@ class Info(NamedTuple):
 class _Lists(NamedTuple):
     """The candidates in the form that the moves read."""
 
-    masks: UInt32[Array, "columns words candidates"]
+    parents: Int[Array, "columns candidates depth"]  # filled up with the number of columns
     log_weight: Float[Array, "columns candidates"]
-    partners: Float[Array, "columns columns"]
+    partners: Float[Array, "columns others"]  # running totals, over the nodes that follow
 
 
 def init(key: PRNGKeyArray, scores: Scores, rungs: int = 16, flattest: float = 0.02) -> State:
@@ -77,17 +81,12 @@ def init(key: PRNGKeyArray, scores: Scores, rungs: int = 16, flattest: float = 0
     >>> init(jax.random.key(0), scores, rungs=3, flattest=0.25).powers.round(2).tolist()
     [1.0, 0.5, 0.25]
     """
-    columns = len(scores.parents)
-
-    def random_graph(key: PRNGKeyArray) -> Array:
-        order_key, choice_key = jax.random.split(key)
-        rank = jax.random.permutation(order_key, columns)
-        parent_rank = jnp.append(rank, -1)[jnp.asarray(scores.parents)]
-        allowed = (parent_rank < rank[:, None, None]).all(2) & jnp.isfinite(scores.log_weight)
-        return jax.random.categorical(choice_key, jnp.where(allowed, 0.0, -jnp.inf))
-
-    graphs = jax.vmap(random_graph)(jax.random.split(key, rungs))
-    return State(graphs.astype(jnp.int32), jnp.geomspace(1.0, flattest, rungs))
+    rank, choice = _uniforms(key, 2, rungs, len(scores.parents))
+    parent_rank = jnp.pad(rank, ((0, 0), (0, 1)), constant_values=-1)[:, scores.parents]
+    allowed = (parent_rank < rank[..., None, None]).all(3) & jnp.isfinite(scores.log_weight)[None]
+    count = allowed.cumsum(2)
+    graphs = (count <= (choice[..., None] * count[..., -1:]).astype(int)).sum(2, dtype=jnp.int32)
+    return State(graphs, jnp.geomspace(1.0, flattest, rungs))
 
 
 def step(key: PRNGKeyArray, state: State, scores: Scores) -> tuple[State, Info]:
@@ -141,109 +140,134 @@ def run(key: PRNGKeyArray, state: State, scores: Scores, sweeps: int) -> tuple[S
     return lax.scan(lambda s, k: _sweep(k, s, lists), state, jax.random.split(key, sweeps))
 
 
-def _packed(flags: Bool[Array, "... columns"]) -> UInt32[Array, "... words"]:
-    *leading, columns = flags.shape
-    words = jnp.pad(flags, [(0, 0)] * len(leading) + [(0, -columns % _WORD)])
-    words = words.reshape(*leading, -1, _WORD).astype(jnp.uint32)
-    return (words << lax.broadcasted_iota(jnp.uint32, words.shape, words.ndim - 1)).sum(
-        -1, dtype=jnp.uint32
-    )
+def _uniforms(key: PRNGKeyArray, *shape: int) -> Array:
+    # With several axes, the generator takes ten times as long to compile.
+    return jax.random.uniform(key, (math.prod(shape),)).reshape(shape)
 
 
 def _lists(scores: Scores) -> _Lists:
-    member, log_weight = membership(scores), jnp.asarray(scores.log_weight)
-    columns = len(member)
+    columns, candidates = scores.log_weight.shape
+    spare = ((0, 0), (0, -candidates % _BLOCK))
+    parents = jnp.pad(scores.parents, (*spare, (0, 0)), constant_values=-1) % (columns + 1)
+    log_weight = jnp.pad(scores.log_weight, spare, constant_values=-jnp.inf)
+
     # A node's partner is more often a column that predicts it well, alone or in its best sets.
-    alone = member & (member.sum(2, keepdims=True) == 1)
-    partners = jnp.zeros((columns, columns))
-    for sets in (alone, member):
-        best = jnp.where(sets, log_weight[..., None], -jnp.inf).max(1)
-        partners += 1 / (1 + (best[:, None] > best[..., None]).sum(2))
-    partners = jnp.where(jnp.eye(columns, dtype=bool), -jnp.inf, jnp.log(partners + partners.T))
-    spare = ((0, 0), (0, -log_weight.shape[1] % _BLOCK))
-    return _Lists(
-        jnp.pad(_packed(member), (*spare, (0, 0))).transpose(0, 2, 1),
-        jnp.pad(log_weight, spare, constant_values=-jnp.inf),
-        partners,
-    )
+    is_alone = (parents < columns).sum(2) == 1
+    weights = jnp.stack([jnp.where(is_alone, log_weight, -jnp.inf), log_weight], -1)
+    nodes = jnp.arange(columns)[:, None]
+    best = jnp.full((columns, columns + 1, 2), -jnp.inf, weights.dtype)
+    best = best.at[nodes[..., None], parents].max(weights[:, :, None])[:, :-1]
+    liking = (1 / (1 + (best[:, None] > best[:, :, None]).sum(2))).sum(2)
+    following = (nodes + jnp.arange(1, columns)[None]) % columns
+    partners = (liking + liking.T)[nodes, following].cumsum(1)
+    return _Lists(parents, log_weight, partners)
 
 
 def _sweep(key: PRNGKeyArray, state: State, lists: _Lists) -> tuple[State, Info]:
     rungs, columns = state.graphs.shape
-    partner_key, draw_key, swap_key = jax.random.split(key, 3)
-    nodes = jnp.arange(columns)
+    rounds = 1 if columns <= WORD else -(-columns // (WORD // 2))
+    moves = -(-columns // rounds)
+    # Five of the eight draw the parents. Some of the rest choose the partners and the swaps.
+    uniforms = _uniforms(key, rounds, moves, 8, rungs)
     graphs = state.graphs
     if columns > 1:
-        pairs = jnp.stack([nodes, jax.random.categorical(partner_key, lists.partners)], 1)
-        uniforms = jax.random.uniform(draw_key, (columns, rungs, 5))
-        redraw = jax.vmap(functools.partial(_redraw_pair, lists), (None, 0, 0, 0))
+        nodes = jnp.arange(rounds * moves).reshape(rounds, moves) % columns
+        totals = lists.partners[nodes]
+        ahead = 1 + (totals[..., :-1] < uniforms[:, :, 5, :1] * totals[..., -1:]).sum(2)
+        pairs = jnp.stack([nodes, (nodes + ahead) % columns], 2)
         graphs, _ = lax.scan(
-            lambda graphs, move: (redraw(move[0], move[1], graphs, state.powers), None),
+            lambda graphs, turn: (_round(lists, *turn, graphs, state.powers), None),
             graphs,
-            (pairs, uniforms),
+            (pairs, uniforms[:, :, :5]),
         )
 
     # Even pairs of rungs and then odd ones, so that a graph keeps travelling the same way.
     rung, swapped = jnp.arange(rungs), jnp.zeros(rungs, bool)
-    for parity, uniform in enumerate(jax.random.uniform(swap_key, (2, rungs))):
-        weights = lists.log_weight[nodes[None], graphs]
+    for parity in range(2):
+        weights = lists.log_weight[jnp.arange(columns)[None], graphs]
         gain = (jnp.roll(weights, -1, 0) - weights).sum(1)
+        gain *= state.powers - jnp.roll(state.powers, -1)
         offered = (rung % 2 == parity) & (rung < rungs - 1)
-        swap = offered & (jnp.log(uniform) < gain * (state.powers - jnp.roll(state.powers, -1)))
+        swap = offered & (jnp.log(uniforms[0, 0, 6 + parity]) < gain)
         graphs, swapped = graphs[rung + swap - jnp.roll(swap, 1)], swapped | swap
     return State(graphs, state.powers), Info(graphs[0], swapped)
 
 
-def _redraw_pair(
-    lists: _Lists, pair: Int[Array, " 2"], uniform: Array, graph: Array, power: Array
-) -> Int[Array, " columns"]:
-    """Draw both nodes' parents from their joint conditional.
+def _round(
+    lists: _Lists, pairs: Int[Array, "moves 2"], uniforms: Array, graphs: Array, powers: Array
+) -> Int[Array, "rungs columns"]:
+    """Redraw the parents of each pair in turn, on every rung."""
+    rungs, columns = graphs.shape
+    nodes = jnp.arange(columns)
+    is_turn = nodes[:, None] == pairs.reshape(1, -1)
+    parents = lists.parents[nodes[None], graphs]
+    if columns <= WORD:
+        members, place = nodes, nodes
+        above = jnp.append(bits(nodes), jnp.uint32(0))[None]
+    else:
+        order = jnp.argsort(~is_turn.any(1))
+        members, place = order[:WORD], jnp.zeros_like(order).at[order].set(nodes)
+        above = jax.vmap(nearest_members, (0, None, None))(parents, order, place)
+    by_node = above.T
+
+    def move(links: Array, turn: tuple[Array, Array]) -> tuple[Array, Array]:
+        pair, uniform = turn
+        first, second = (members[None] == node for node in pair)
+        cut = jnp.where(first | second, 0, links)
+        below = jax.vmap(descendants, (0, None), 1)(cut, bits(place[pair]))
+        sets = functools.reduce(
+            jnp.bitwise_or, [by_node[parent] for parent in lists.parents[pair].transpose(2, 0, 1)]
+        )
+        log_weight = lists.log_weight[pair][..., None] * powers[None, None]
+        chosen = _draw_pair(sets, below, log_weight, uniform)
+        new = _taken(sets, chosen)[..., None]
+        return jnp.where(first, new[0], jnp.where(second, new[1], links)), chosen
+
+    links = jnp.take_along_axis(above[:, None], parents[:, members], 2)
+    _, chosen = lax.scan(move, union(links, 2), (pairs, uniforms))
+    # A node that was moved twice keeps its last draw.
+    last = jnp.where(is_turn, jnp.arange(pairs.size)[None], -1).max(1)
+    return jnp.where(last[None] < 0, graphs, chosen.reshape(-1, rungs)[last].T.astype(graphs.dtype))
+
+
+def _draw_pair(
+    sets: UInt32[Array, "2 candidates #rungs"],
+    below: UInt32[Array, "2 rungs"],
+    log_weight: Float[Array, "2 candidates rungs"],
+    uniform: Float[Array, "5 rungs"],
+) -> Int[Array, "2 rungs"]:
+    """Draw two nodes' parents from their joint conditional.
 
     With both sets removed, a node's new set must avoid its own descendants. It may reach into the
     other's, but if both do there is a cycle. That leaves three cases, each a product.
     """
-    nodes = jnp.arange(len(graph))
-    chosen = nodes[None] == pair[:, None]
-    below = _descendants(jnp.where(chosen.any(0)[:, None], 0, lists.masks[nodes, :, graph]), chosen)
+    log_weight = jnp.where(sets & below[:, None] != 0, -jnp.inf, log_weight)
+    reaches = sets & below[::-1, None] != 0
+    # The sets that stay clear of the other node's descendants are summed apart from the others.
+    sides, lowest = (~reaches, reaches), jnp.finfo(log_weight.dtype).min
+    peaks = [jnp.maximum(jnp.where(side, log_weight, -jnp.inf).max(1), lowest) for side in sides]
+    weight = jnp.exp(log_weight - jnp.where(reaches, peaks[1][:, None], peaks[0][:, None]))
+    weights = [jnp.where(side, weight, 0).reshape(2, -1, _BLOCK, below.shape[1]) for side in sides]
+    blocks = [each.sum(2) for each in weights]
+    clear, across = (jnp.log(b.sum(1)) + peak for b, peak in zip(blocks, peaks, strict=True))
 
-    masks, log_weight = lists.masks[pair], power * lists.log_weight[pair]
-
-    def touches(sets: Array) -> Array:
-        hits = [masks[:, word] & sets[:, word, None] for word in range(sets.shape[1])]
-        return functools.reduce(jnp.bitwise_or, hits) != 0
-
-    log_weight = jnp.where(touches(below), -jnp.inf, log_weight)
-    reaches = touches(below[::-1])
-    # Axis 1 tells the sets that stay clear of the other node's descendants from those that do not.
-    split = jnp.where(jnp.stack([~reaches, reaches], 1), log_weight[:, None], -jnp.inf)
-    peak = jnp.maximum(split.max(2), jnp.finfo(split.dtype).min)
-    weight = jnp.exp(split - peak[..., None]).reshape(2, 2, -1, _BLOCK)
-    blocks = weight.sum(3)
-    total = jnp.log(blocks.sum(2)) + peak
-
-    cases = total[0, jnp.array([0, 1, 0])] + total[1, jnp.array([0, 0, 1])]
-    kind = (_pick(jnp.exp(cases - cases.max()), uniform[0]) == jnp.array([1, 2])).astype(int)
-    both = jnp.arange(2)
-    block = jax.vmap(_pick)(blocks[both, kind], uniform[1:3])
-    within = jax.vmap(_pick)(weight[both, kind, block], uniform[3:])
-    return graph.at[pair].set((block * _BLOCK + within).astype(graph.dtype))
+    cases = jnp.stack([clear[0] + clear[1], across[0] + clear[1], clear[0] + across[1]])
+    case = _pick(jnp.exp(cases - cases.max(0, keepdims=True)), uniform[0])
+    crosses = jnp.stack([case == 1, case == 2])[:, None]
+    block = jax.vmap(_pick)(jnp.where(crosses, blocks[1], blocks[0]), uniform[1:3])
+    inside = jnp.where(crosses, *(_taken(each, block[:, None]) for each in weights[::-1]))
+    return block * _BLOCK + jax.vmap(_pick)(inside, uniform[3:])
 
 
-def _descendants(
-    parents: UInt32[Array, "columns words"], starts: Bool[Array, "2 columns"]
-) -> UInt32[Array, "2 words"]:
-    """Each start's descendants, with itself."""
-
-    def grow(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        sets = carry[0]
-        grown = sets | _packed((parents[None] & sets[:, None] != 0).any(2))
-        return grown, (grown != sets).any()
-
-    return lax.while_loop(lambda carry: carry[1], grow, (_packed(starts), jnp.array(True)))[0]
+def _taken(array: Array, index: Array) -> Array:
+    """One entry of the second axis, for each place along the others."""
+    return jnp.take_along_axis(array, index[:, None], 1, mode="promise_in_bounds")[:, 0]
 
 
-def _pick(weight: Float[Array, " options"], uniform: Array) -> Int[Array, ""]:
+def _pick(
+    weight: Float[Array, "options rungs"], uniform: Float[Array, " rungs"]
+) -> Int[Array, " rungs"]:
     """An option in proportion to its weight. Rounding never yields one of weight zero."""
-    index = jnp.arange(len(weight))
-    before = jnp.where(index[None] < index[:, None], weight[None], 0).sum(1)
-    return jnp.where((weight > 0) & (before <= uniform * weight.sum()), index, 0).max()
+    running = matmul(np.tri(len(weight) + 1, len(weight), -1, weight.dtype), weight)
+    is_passed = (weight > 0) & (running[:-1] <= uniform[None] * running[-1:])
+    return jnp.where(is_passed, jnp.arange(len(weight))[:, None], 0).max(0)
