@@ -204,7 +204,7 @@ def test_back_off_scores_equal_those_made_row_by_row(seed):
 
 def test_the_float32_term_of_the_score_is_accurate():
     start, steps = np.meshgrid(np.geomspace(0.5, 200, 30), [0, 1, 2, 5, 30, 1e3, 1e6])
-    found = _likelihood._log_multichoose(*jax.device_put((start, steps)))
+    found = _likelihood._log_multichoose(start.astype(np.float32), steps.astype(np.float32))
     expected = gammaln(start + steps) - gammaln(start) - gammaln(steps + 1)
     np.testing.assert_allclose(found, expected, rtol=1e-5, atol=2e-4)
 
@@ -215,13 +215,27 @@ def test_every_table_sums_to_one_with_gaps_and_with_a_row_left_out(seed, prior):
     codes = all_graphs.related_codes(seed, 12, sizes)
     codes[rng.random(codes.shape) < 0.15] = -1
     parents = np.array([[-1, -1, -1], [0, -1, -1], [1, 0, -1], [1, 3, 0]])
-    tables = bayesnet.count_tables(codes, sizes, prior, np.full(4, 2), parents)
+    tables = bayesnet.host_tables(codes, sizes, prior, np.full(4, 2), parents)
     family, row = np.divmod(np.arange(48), 12)
     own = codes[row[:, None], np.asarray(tables.members)[family]]
     asked = np.column_stack([0 * row, np.maximum(own[:, 1:], 0)])
     for without in (None, own):
         total = np.exp(_tables.along(tables, family, asked, 0 * row, without, 8)).sum(1)
         np.testing.assert_allclose(total, 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("prior", [Prior(), Prior.paper()])
+def test_jax_and_numpy_read_the_same_from_the_tables(prior):
+    codes = all_graphs.related_codes(0, 20, SIZES)
+    families = np.full(3, 2), np.array([[-1, -1, -1], [1, 0, -1], [1, 3, 0]])
+    found = bayesnet.log_predictive(
+        bayesnet.count_tables(codes[:12], SIZES, prior, *families), codes
+    )
+    tables = bayesnet.host_tables(codes[:12], SIZES, prior, *families)
+    row, family = np.divmod(np.arange(60), 3)
+    cells = codes[row[:, None], tables.members[family]]
+    expected = _tables.along(tables, family, cells, 0 * row, None, 1)
+    np.testing.assert_allclose(found[:, :3], expected.reshape(20, 3), atol=1e-5)
 
 
 @given(seed=st.integers(0, 999))
@@ -231,7 +245,7 @@ def test_leaving_a_row_out_equals_counting_without_it(seed):
     codes = np.tile(all_graphs.related_codes(seed, 9, sizes), (2, 1))[:12]
     codes[np.random.default_rng(seed).random(codes.shape) < 0.1] = -1
     families = np.full(3, 2), np.array([[0, -1, -1], [1, 0, -1], [1, 3, 0]])
-    whole, rest = (bayesnet.count_tables(c, sizes, prior, *families) for c in (codes, codes[1:]))
+    whole, rest = (bayesnet.host_tables(c, sizes, prior, *families) for c in (codes, codes[1:]))
     family, row = np.divmod(np.arange(36), 12)
     members = np.asarray(whole.members)[family]
     asked = np.maximum(codes[row[:, None], members], 0) * [0, 1, 1, 1]
@@ -258,4 +272,5 @@ def test_a_crowded_lookup_finds_all_it_holds_and_nothing_else():
     keys, held = _lookup.multipliers(3) @ tuples, np.arange(60**3) < 209_000
     counts = np.array([np.arange(60**3) + 1, np.ones(60**3)], np.float32) * held[None]
     lookup = _lookup.build_lookup(keys[:, held], counts[:, held])
-    np.testing.assert_array_equal(jax.jit(_lookup.find)(lookup, keys), counts)
+    for find in (_lookup.find, jax.jit(_lookup.find)):
+        np.testing.assert_array_equal(find(lookup, keys), counts)

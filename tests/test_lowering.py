@@ -16,7 +16,6 @@ import oneshot_jax
 from oneshot_jax import bayesnet, hierarchy, load
 from oneshot_jax import metric as scores
 from oneshot_jax._core import products
-from oneshot_jax.bayesnet import _likelihood, _tables
 from oneshot_jax.classifier import _draws, _placement
 from oneshot_jax.classifier._discovery import kernels
 from oneshot_jax.classifier._fitting import calibration, components, trials
@@ -107,11 +106,9 @@ def bayes_net_calls():
     yield call(_posterior._advance, KEY, chains, families)
     yield call(bayesnet.step, KEY, shapes(bayesnet.init, KEY, families), families)
     yield call(bayesnet.log_joint, CODES[0], families)
-    yield call(_likelihood._repeats, *map(np.ones, ((3, 45), (8, 2), (8, 2, 3), 8)))
     for prior in (bayesnet.Prior(), bayesnet.Prior.paper()):
         tables = bayesnet.count_tables(CODES, SIZES, prior, np.array([2]), np.array([[0, 1]]))
         yield call(bayesnet.log_predictive, tables, CODES)
-        yield call(_tables.along, tables, Y[:9], CODES, Y[:9], CODES, width=8)
 
 
 def feature_calls():

@@ -17,7 +17,7 @@ from ._tables import Tables, count_tables, log_predictive
 # These are not public. The folders above this one use them.
 from ._counts import GAP, distinct, merged_rows
 from ._exact import MAX_EXACT_COLUMNS, Circuit, build_circuit, weighted_sums
-from ._tables import along
+from ._tables import along, host_tables
 
 if TYPE_CHECKING:
     from ._numpyro import GibbsKernel, numpyro_model

@@ -7,17 +7,16 @@ count alone.
 import math
 from collections.abc import Callable
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
+from scipy import sparse
 from scipy.special import betainc, gammaln, softmax
 
-from .._core import in_tiles
+from .._core import slices
 from ._counts import Level, distinct
 from ._prior import Prior, settings
 
-_TILE = 2048
+_TILE = 1024
 _NEAR_DETERMINISTIC = 0.01  # the paper's lambda
 _DISAGREEMENT_LEFT = 0.1
 
@@ -79,7 +78,9 @@ def _summed(
     """Each family's sum of `term(count)`, which is evaluated once for each distinct count."""
     number, member = distinct([count])
     histogram = np.bincount(family * len(member) + number, minlength=families * len(member))
-    return np.tensordot(histogram.reshape(families, -1).astype(float), term(count[member]), 1)
+    # A product this small is quicker without the threads of BLAS.
+    histogram = histogram.reshape(families, -1).astype(float)
+    return np.einsum("fc,c...->f...", histogram, term(count[member]))
 
 
 def _over_contexts(
@@ -114,52 +115,48 @@ def _discounted(
         return score
     family, count = level.family[cells], level.count[cells]
     score += _summed(family, count, families, lambda c: gammaln(c)[:, None, None, None])
-    grid = np.stack([concentration, discount, lower]).reshape(3, -1).astype(np.float32)
-    repeats = in_tiles(
-        lambda tile: _repeats(grid, *tile), _ancestry(levels, cells, size), _TILE, axis=1
-    )
-    starts = np.flatnonzero(np.diff(family, prepend=-1))
-    sums = np.add.reduceat(repeats, starts, axis=1, dtype=float)
-    score[family[starts]] += sums.T.reshape(-1, *concentration.shape)
-    return score
+    # Cells whose counts agree at every level share a term, and most cells have such a twin.
+    history = _history(levels, cells)
+    number, member = distinct(history)
+    grid = (concentration[:, :1], discount[:1, :, :1], lower[:1, :1])
+    repeats = np.empty((len(member), concentration.size))
+    for tile in slices(len(member), _TILE):
+        terms = _repeats(grid, size, [counts[member[tile]] for counts in history])
+        repeats[tile] = terms.reshape(concentration.size, -1).T
+    starts = np.searchsorted(family, np.arange(families + 1))
+    sums = sparse.csr_array((np.ones(len(cells)), number, starts)) @ repeats
+    return score + sums.reshape(-1, *concentration.shape)
 
 
-def _ancestry(levels: list[Level], cells: np.ndarray, size: int) -> tuple[np.ndarray, ...]:
-    """For `_repeats`: the cells' own counts, those of the levels between, and the root's answer."""
-    level = levels[0]
-    own = np.stack([level.count[cells], level.variety[level.context[cells]]], 1)
-    # Levels without counts change nothing, and two of them spare the usual depths a compilation.
-    between = np.zeros((len(cells), max(2, len(levels) - 2), 3), np.float32)
-    root = np.full(len(cells), 1 / size)
-    for depth, level in enumerate(levels[1:], 1):
+def _history(levels: list[Level], cells: np.ndarray) -> list[np.ndarray]:
+    """The cells' counts and varieties, and then each lower level's counts, totals and varieties."""
+    history = [levels[0].count[cells], levels[0].variety[levels[0].context[cells]]]
+    for level in levels[1:]:
         cells = level.source[cells]
-        count, context = level.count[cells], level.context[cells]
-        if level is levels[-1]:
-            root = (count + 1) / (level.total[context] + size)
-        else:
-            between[:, -depth] = np.stack([count, level.total[context], level.variety[context]], 1)
-    return own.astype(np.float32), between, root.astype(np.float32)
+        context = level.context[cells]
+        history += [level.count[cells], level.total[context], level.variety[context]]
+    return history
 
 
-@jax.jit
 def _repeats(
-    grid: Float[Array, "3 settings"],
-    own: Float[Array, "cells 2"],
-    between: Float[Array, "cells levels 3"],
-    root: Float[Array, " cells"],
-) -> Float[Array, "settings cells"]:
+    grid: tuple[np.ndarray, ...], size: int, history: list[np.ndarray]
+) -> Float[np.ndarray, "concentrations discounts lower cells"]:
     """The log weight of a cell's rows after its first, less the log factorial of their number."""
-    concentration, discount, lower = grid[:, :, None]
-    below = root[None]
-    for count, total, variety in between.transpose(1, 2, 0)[:, :, None]:
-        kept = jnp.maximum(count - discount, 0)
-        below = (kept + (lower + discount * variety) * below) / (lower + total)
-    count, variety = own.T[:, None]
-    start = 1 - discount + (concentration + discount * variety) * below
-    return _log_multichoose(start, jnp.maximum(count - 1, 0))
+    concentration, discount, lower = (axis[..., None].astype(np.float32) for axis in grid)
+    own_count, own_variety, *rest = (counts.astype(np.float32) for counts in history)
+    below = np.full(lower.shape, 1 / size, np.float32)
+    for start in reversed(range(0, len(rest), 3)):
+        count, total, variety = rest[start : start + 3]
+        if start == len(rest) - 3:
+            below = np.broadcast_to((count + 1) / (total + size), (*lower.shape[:3], len(count)))
+        else:
+            kept = np.maximum(count - discount, 0)
+            below = (kept + (lower + discount * variety) * below) / (lower + total)
+    first = 1 - discount + (concentration + discount * own_variety) * below
+    return _log_multichoose(first, own_count - 1)
 
 
-def _log_multichoose(start: Array, steps: Array) -> Array:
+def _log_multichoose(start: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """log Gamma(start + steps) - log Gamma(start) - log steps!, which is small enough for float32.
 
     Stirling's series, with each argument raised by four and the large terms cancelled beforehand.
@@ -167,14 +164,15 @@ def _log_multichoose(start: Array, steps: Array) -> Array:
     both, one, other = start + steps + 4, start + 4, steps + 5
     shift = math.prod((one - k) * (other - k) / (both - k) for k in range(1, 5))
 
-    def series(x: Array) -> Array:
+    def series(x: np.ndarray) -> np.ndarray:
         inverse = 1 / x
-        return inverse * (1 / 12 - inverse**2 * (1 / 360 - inverse**2 / 1260))
+        square = inverse * inverse
+        return inverse * (1 / 12 - square * (1 / 360 - square / 1260))
 
     return (
-        (other - 0.5) * jnp.log1p((start - 1) / other)
-        + (start - 1) * jnp.log(both / one)
-        + jnp.log(shift / one**4.5)
+        (other - 0.5) * np.log1p((start - 1) / other)
+        + (start - 1) * np.log(both / one)
+        + (np.log(shift) - 4.5 * np.log(one))
         + (5 - math.log(2 * math.pi) / 2)
         + (series(both) - series(one) - series(other))
     )

@@ -1,11 +1,10 @@
-"""Counts by key, for compiled code: cuckoo hashing, so that a look-up reads two places at most.
+"""Counts by key, for NumPy and JAX: cuckoo hashing, so that a look-up reads two places at most.
 
 A key is two 32-bit words, which JAX has without 64-bit mode.
 """
 
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt32
 
@@ -35,17 +34,18 @@ def build_lookup(keys: UInt32[np.ndarray, "2 entries"], counts: np.ndarray) -> L
         slots *= 2
     # An empty slot's owner is -1, which takes the column of zeros.
     filled = (np.pad(array, ((0, 0), (0, 1)))[:, owner] for array in (keys, counts))
-    return Lookup(*map(jnp.asarray, filled))
+    return Lookup._make(map(np.ascontiguousarray, filled))
 
 
 def find(lookup: Lookup, key: Key) -> tuple[Array, Array]:
     """Both counts under each key, or zeros."""
+    where = lookup.keys.__array_namespace__().where
 
     def read(array: Array, slot: Array) -> Array:
-        return array.at[slot].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        return array.take(slot, mode="clip")
 
     first, second = _homes(key, lookup.keys.shape[1])
-    slot = jnp.where(read(lookup.keys[0], first) == key[0], first, second)
+    slot = where(read(lookup.keys[0], first) == key[0], first, second)
     found = (read(lookup.keys[0], slot) == key[0]) & (read(lookup.keys[1], slot) == key[1])
     return found * read(lookup.counts[0], slot), found * read(lookup.counts[1], slot)
 

@@ -1,13 +1,14 @@
-"""Families' conditional probability tables, held sparsely and read by compiled kernels."""
+"""Families' conditional probability tables, held sparsely and read by NumPy or by JAX."""
 
 import functools
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int
 from scipy.special import softmax
 
 from ._counts import GAP, Level, Rows, batches, count_levels, distinct, merged_rows
@@ -64,6 +65,17 @@ def count_tables(
     >>> tables.members[0].tolist()  # the child, and then its parent
     [1, 0]
     """
+    return jax.tree.map(jnp.asarray, host_tables(codes, sizes, prior, children, parents))
+
+
+def host_tables(
+    codes: np.ndarray,
+    sizes: Sequence[int] | np.ndarray,
+    prior: Prior,
+    children: np.ndarray,
+    parents: np.ndarray,
+) -> Tables:
+    """`count_tables` as NumPy arrays, which `along` reads with nothing to compile."""
     rows, children, parents = merged_rows(codes, sizes), np.asarray(children), np.asarray(parents)
     room = max(_LEAST_FAMILIES, 1 << (len(children) - 1).bit_length())
     levels = parents.shape[1] + 1 if prior.back_off else 1
@@ -95,7 +107,7 @@ def count_tables(
     keys, values = (np.concatenate(parts, axis=1) for parts in zip(*entries, strict=True))
     del entries
     arrays = [members, depth, *(array.astype(np.float32) for array in floats)]
-    return Tables._make([*map(jnp.asarray, arrays), build_lookup(keys, values)])
+    return Tables._make([*arrays, build_lookup(keys, values)])
 
 
 def log_predictive(tables: Tables, x: Int[Array, "rows columns"]) -> Float[Array, "rows families"]:
@@ -119,6 +131,11 @@ def log_predictive(tables: Tables, x: Int[Array, "rows columns"]) -> Float[Array
     >>> jnp.exp(log_predictive(tables, jnp.array([[0, 0], [0, 1]])))[:, 0].round(2).tolist()
     [0.75, 0.25]
     """
+    return _log_predictive(tables, x)
+
+
+@jax.jit
+def _log_predictive(tables: Tables, x: Array) -> Array:
     family = jnp.arange(len(tables.members))
     rows = jax.vmap(lambda row: along(tables, family, row[tables.members], 0 * family, None, 1))(x)
     return jnp.where(tables.members[None, :, 0] >= 0, rows[..., 0], 0)
@@ -134,10 +151,33 @@ def along(
 ) -> Float[Array, "items width"]:
     """Each item's log probability, as the code of its `member` rises by 0 to `width` - 1.
 
-    `without` holds the cells of a row to leave out of the counts, or gaps.
+    `without` holds the cells of a row to leave out of the counts, or gaps. The work is done by the
+    library whose arrays the tables hold.
     """
-    # In one kernel, XLA would repeat the work on each item for every code.
-    return _along(tables, family, _prepared(tables, family, values, member, without), width)
+    xp = tables.size.__array_namespace__()
+    rise, size = xp.arange(width, dtype=np.uint32)[:, None], tables.size[family][None]
+    probability = 1 / size
+    queries = _prepared(tables, family, values, member, without)
+    for level, query in enumerate(jax.tree.map(lambda array: array[None], queries)):
+        keys = jax.tree.map(lambda start, stride: start + rise * stride, query.start, query.stride)
+        (n, t), (c, _) = (find(tables.lookup, key) for key in keys)
+        if query.own is not None:
+            in_context, in_cell = (
+                (key[0] == own[0]) & (key[1] == own[1]) & (query.own_count > 0)
+                for key, own in zip(keys, query.own, strict=True)
+            )
+            n, t, c = n - in_context, t - (in_context & (query.own_count == 1)), c - in_cell
+        a, w, d = (part[level].take(family, axis=1)[:, None] for part in tables[3:6])
+        if level == 0 and len(queries) > 1:
+            a, d = a[0] * (t < size), d[0] * (t < size)
+            probability = xp.where(c > 0, c - d, (a + d * t) / xp.maximum(size - t, 1)) / (a + n)
+        else:
+            lent = t * probability - (c > 0)
+            terms = [
+                (w[k] * (c + a[k] * probability) + d[k] * lent) / (a[k] + n) for k in range(len(a))
+            ]
+            probability = functools.reduce(xp.add, terms)
+    return xp.log(xp.maximum(probability, np.finfo(np.float32).tiny)).T
 
 
 class _Query(NamedTuple):
@@ -149,60 +189,39 @@ class _Query(NamedTuple):
     own_count: Float[Array, " items"] | None  # of its cell; zero if it was not counted here
 
 
-@jax.jit
 def _prepared(
     tables: Tables, family: Array, values: Array, member: Array, without: Array | None
 ) -> list[_Query]:
-    words = multipliers(2 + values.shape[1])
+    words, number = multipliers(2 + values.shape[1]), family.astype(np.uint32)
 
     def keys(level: int, depth: Array, fields: list[Array], is_step: bool) -> tuple[Key, Key]:
-        read = [(field * (place <= depth)).astype(jnp.uint32) for place, field in enumerate(fields)]
+        read = [field * (place <= depth) for place, field in enumerate(fields)]
+        lanes = []
+        for word in words:
+            shared = sum(map(operator.mul, word[3:], read[1:]), 0 * number)
+            lane = [shared, shared + word[2] * read[0]]
+            if not is_step:
+                tags = word[1] * np.array([_tag(level, False), _tag(level, True)])
+                lane = [key + word[0] * number + tag for key, tag in zip(lane, tags, strict=True)]
+            lanes.append(lane)
+        return (lanes[0][0], lanes[1][0]), (lanes[0][1], lanes[1][1])
 
-        def word(lane: int, cell: bool) -> Array:
-            head = [0, 0] if is_step else [family.astype(jnp.uint32), jnp.uint32(_tag(level, cell))]
-            terms = zip(words[lane], [*head, read[0] * cell, *read[1:]], strict=True)
-            return functools.reduce(jnp.add, [field * multiplier for multiplier, field in terms])
+    def fields(cells: Array) -> list[Array]:
+        return [(column - GAP).astype(np.uint32) for column in cells.T]
 
-        return (word(0, False), word(1, False)), (word(0, True), word(1, True))
-
-    queries, steps = [], [member == place for place in range(values.shape[1])]
-    reached: Bool[Array, " items"] = jnp.ones(len(family), bool)
+    asked, left_out = fields(values), None if without is None else fields(without)
+    steps = [(member == place).astype(np.uint32) for place in range(values.shape[1])]
+    queries, reached = [], family >= 0
     for level in reversed(range(len(tables.depth))):
-        depth, own, own_count = tables.depth[level, family], None, None
-        if without is not None:
-            own = keys(level, depth, list(without.T - GAP), False)
+        depth, own, own_count = tables.depth[level].take(family), None, None
+        if left_out is not None:
+            own = keys(level, depth, left_out, False)
             own_count = reached * find(tables.lookup, own[1])[0]
             # It counted at a lower level only if it was alone in its cell above.
             reached &= (depth < 0) | (own_count == 1)
-        start = keys(level, depth, list(values.T - GAP), False)
+        start = keys(level, depth, asked, False)
         queries.append(_Query(start, keys(level, depth, steps, True), own, own_count))
     return queries[::-1]
-
-
-@functools.partial(jax.jit, static_argnames="width")
-def _along(tables: Tables, family: Array, queries: list[_Query], width: int) -> Array:
-    rise, size = jnp.arange(width, dtype=jnp.uint32)[:, None], tables.size[None, family]
-    probability = 1 / size
-    for level, query in enumerate(jax.tree.map(lambda array: array[None], queries)):
-        keys = jax.tree.map(lambda start, stride: start + rise * stride, query.start, query.stride)
-        (n, t), (c, _) = (find(tables.lookup, key) for key in keys)
-        if query.own is not None:
-            in_context, in_cell = (
-                (key[0] == own[0]) & (key[1] == own[1]) & (query.own_count > 0)
-                for key, own in zip(keys, query.own, strict=True)
-            )
-            n, t, c = n - in_context, t - (in_context & (query.own_count == 1)), c - in_cell
-        a, w, d = (part[level][:, None, family] for part in tables[3:6])
-        if level == 0 and len(queries) > 1:
-            a, d = a[0] * (t < size), d[0] * (t < size)
-            probability = jnp.where(c > 0, c - d, (a + d * t) / jnp.maximum(size - t, 1)) / (a + n)
-        else:
-            terms = [
-                (w[k] * (c + a[k] * probability) + d[k] * (t * probability - (c > 0))) / (a[k] + n)
-                for k in range(len(a))
-            ]
-            probability = functools.reduce(jnp.add, terms)
-    return jnp.log(jnp.maximum(probability, jnp.finfo(jnp.float32).tiny)).T
 
 
 def _tag(level: int, cell: bool) -> np.uint32:

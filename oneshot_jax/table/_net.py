@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from .. import bayesnet
-from .._core import in_tiles
+from .._core import slices
 from ..bayesnet import GAP, Circuit, along, build_circuit, distinct, merged_rows, weighted_sums
 from ._posterior import Posterior
 
 BAG = 128
 _MOST_ENTRIES = 6_000_000
 _NEGLIGIBLE = 1e-14
-_TILE, _WIDTH = 16384, 8
+_TILE = 16384
 
 
 class Net:
@@ -48,7 +48,7 @@ class Net:
         child, parents = posterior.child[self._families], posterior.parents[self._families]
         self.members = np.column_stack([child, parents])
         self.involves = (self.members[..., None] == np.arange(len(seen))).any(1)
-        self._tables = bayesnet.count_tables(codes, seen + reserved, prior, child, parents)
+        self._tables = bayesnet.host_tables(codes, seen + reserved, prior, child, parents)
 
     def _choose(self) -> tuple[np.ndarray, np.ndarray]:
         """As many graphs as have room for their counts, and every probable family if it fits."""
@@ -88,16 +88,10 @@ class Net:
         varies = self.members[family] == column
         cells = np.where(varies, 0, cells)
         which, item = distinct([family, *cells.T, *(() if without is None else without.T)])
-        starts = np.arange(0, self.options[column], _WIDTH, dtype=np.int32)
-        piece = item.repeat(len(starts))
-        result = self._kernel(
-            family[piece],
-            cells[piece] + varies[piece] * np.tile(starts, len(item))[:, None],
-            varies[piece].argmax(1),
-            None if without is None else without[piece],
-            _WIDTH,
-        )
-        return result.reshape(len(item), len(starts) * _WIDTH)[:, : self.options[column]], which
+        left_out, width = None if without is None else without[item], int(self.options[column])
+        return self._kernel(
+            family[item], cells[item], varies[item].argmax(1), left_out, width
+        ), which
 
     def cells(self, rows: np.ndarray, row: np.ndarray, family: np.ndarray) -> np.ndarray:
         """For each pair of `row` and `family`, the cells of the family's members."""
@@ -112,11 +106,13 @@ class Net:
         without: np.ndarray | None,
         width: int,
     ) -> np.ndarray:
-        if len(family) == 0:
-            return np.zeros((0, width), np.float32)
-        items = (family.astype(np.int32), cells.astype(np.int32), member.astype(np.int32), without)
-        kernel = functools.partial(along, self._tables, width=width)
-        return in_tiles(lambda tile: kernel(*tile), items, _TILE // width)
+        result = np.empty((len(family), width), np.float32)
+        for tile in slices(len(family), _TILE // width):
+            left_out = None if without is None else without[tile]
+            result[tile] = along(
+                self._tables, family[tile], cells[tile], member[tile], left_out, width
+            )
+        return result
 
     def log_mean_over_graphs(self, log_factors: np.ndarray) -> np.ndarray:
         """Up to a constant, the exact log posterior mean of the product of a graph's factors."""
