@@ -25,7 +25,7 @@ from oneshot_jax.experiments._reproduce import hdp, models, words
 from oneshot_jax.features import _dinov2, _minilm, _texture
 from oneshot_jax.features._checkpoint import IMAGE_MODEL, TEXT_MODEL, Checkpoint
 from oneshot_jax.hierarchy import _one_shot
-from oneshot_jax.table import _posterior
+from oneshot_jax.table import _chains
 
 pytestmark = pytest.mark.slow
 
@@ -101,9 +101,9 @@ def discovery_calls():
 
 def bayes_net_calls():
     families = bayesnet.family_scores(CODES, SIZES, bayesnet.Prior.paper())
-    chains = shapes(_posterior._start, KEY, families, chains=2)
-    yield call(_posterior._start, KEY, families, chains=2)
-    yield call(_posterior._advance, KEY, chains, families)
+    chains, _ = shapes(_chains._start, KEY, families, chains=2)
+    yield call(_chains._start, KEY, families, chains=2)
+    yield call(_chains._advance, KEY, chains, families)
     yield call(bayesnet.step, KEY, shapes(bayesnet.init, KEY, families), families)
     yield call(bayesnet.log_joint, CODES[0], families)
     for prior in (bayesnet.Prior(), bayesnet.Prior.paper()):

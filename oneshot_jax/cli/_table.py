@@ -33,7 +33,13 @@ def relations(
         float, typer.Option(min=0.001, max=1, help="The least probability to list.")
     ] = 0.5,
     discrete: Discrete = None,
-    sweeps: Annotated[int, typer.Option(min=8, help="Of the sampler, beyond 12 columns.")] = 2000,
+    sweeps: Annotated[
+        int | None,
+        typer.Option(
+            min=8,
+            help="Of the sampler, beyond 12 columns. By default it stops when it has settled.",
+        ),
+    ] = None,
     plot: Picture = None,
     seed: Seed = 0,
     to: Destination,

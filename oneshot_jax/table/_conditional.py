@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from .._core import slices
 from ..bayesnet import GAP, distinct
@@ -84,16 +84,22 @@ def _log_factors(
     net: Net, rows: np.ndarray, column: int, without: np.ndarray | None, families: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Which families involve the column; the others' factors; and theirs, for each of its codes."""
-
-    def items(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        row, family = np.arange(len(rows)).repeat(len(chosen)), np.tile(chosen, len(rows))
-        left_out = None if without is None else net.cells(without, row, family)
-        return family, net.cells(rows, row, family), left_out
-
     varies = net.involves[families, column]
-    fixed = net.log_factors(*items(families[~varies])).reshape(len(rows), -1)
-    answers, which = net.log_factors_along(column, *items(families[varies]))
+    fixed = net.log_factors(*items(net, rows, without, families[~varies])).reshape(len(rows), -1)
+    answers, which = net.log_factors_along(column, *items(net, rows, without, families[varies]))
     return varies, fixed, answers[which.reshape(len(rows), -1)]
+
+
+def items(
+    net: Net, rows: np.ndarray, without: np.ndarray | None, families: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Every row with every family, as `Net.log_factors` takes them."""
+    members = net.members[families]
+
+    def cells(table: np.ndarray) -> np.ndarray:
+        return (table[:, members] * (members >= 0)).reshape(-1, members.shape[1])
+
+    return np.tile(families, len(rows)), cells(rows), None if without is None else cells(without)
 
 
 def _over_all_graphs(
@@ -109,14 +115,24 @@ def _over_the_bag(
     net: Net, rows: np.ndarray, column: int, without: np.ndarray | None
 ) -> np.ndarray:
     varies, fixed, varying = _log_factors(net, rows, column, without, net.in_bag)
+    return summed_over_the_bag(net, varies, fixed @ net.uses[:, ~varies].T.astype(float), varying)
+
+
+def summed_over_the_bag(
+    net: Net, varies: np.ndarray, log_weight: np.ndarray, varying: np.ndarray
+) -> np.ndarray:
+    """Rows by codes: the log of the sum over the bag of each graph's product of factors.
+
+    `varying` has the factors of the families that involve the column, as rows by families by codes.
+    `log_weight` has the product of the others, as rows by graphs.
+    """
     # Graphs that agree around the column differ only by a weight.
     around, kind = np.unique(net.uses[:, varies], axis=0, return_inverse=True)
     order = np.argsort(kind)
-    weight = np.logaddexp.reduceat(
-        fixed @ net.uses[order][:, ~varies].T.astype(float),
-        np.flatnonzero(np.diff(kind[order], prepend=-1)),
-        axis=1,
-    )
+    starts = np.flatnonzero(np.diff(kind[order], prepend=-1))
+    weight = np.logaddexp.reduceat(log_weight[:, order], starts, axis=1)
     peak = weight.max(1, keepdims=True)
     joint = around.astype(np.float32) @ varying + (weight - peak).astype(np.float32)[..., None]
-    return logsumexp(joint, axis=1) + peak
+    top = joint.max(1)
+    joint -= top[:, None]
+    return np.log(np.exp(joint, out=joint).sum(1)) + top + peak

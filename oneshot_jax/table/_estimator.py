@@ -15,6 +15,7 @@ from .._core import Arrays, edit_lock, locked
 from ..bayesnet import MAX_EXACT_COLUMNS
 from ._answers import imputed, value_probabilities
 from ._cells import Cells, as_frame
+from ._chains import Schedule
 from ._columns import choose_kinds
 from ._draws import table_draws
 from ._file import read_table_model, save_table
@@ -51,7 +52,8 @@ class TableModel(BaseEstimator):
         ``{name: kind}``, where a kind is "discrete", "binned" or "ignored". Without it, numbers of
         more than 20 distinct values are binned, and identifiers are ignored, with a warning.
     n_chains, n_sweeps
-        The sampler's chains, and the sweeps of each. A quarter of the sweeps are warm-up.
+        The sampler's chains, and the sweeps of each. A quarter of the sweeps are warm-up. With
+        None, the chains stop once they agree, or else at 2,000 sweeps, and sooner on a wide table.
     random_state
         Seeds the sampler, as in scikit-learn.
 
@@ -86,7 +88,7 @@ class TableModel(BaseEstimator):
         max_parents: int | None = None,
         column_kinds: Mapping[Hashable, str] | None = None,
         n_chains: int = 4,
-        n_sweeps: int = 2000,
+        n_sweeps: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.preset = preset
@@ -230,7 +232,8 @@ class TableModel(BaseEstimator):
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}.")
         check_scalar(self.n_chains, "n_chains", numbers.Integral, min_val=2)
-        check_scalar(self.n_sweeps, "n_sweeps", numbers.Integral, min_val=1)
+        if self.n_sweeps is not None:
+            check_scalar(self.n_sweeps, "n_sweeps", numbers.Integral, min_val=1)
         if self.method == "exact" and columns > MAX_EXACT_COLUMNS:
             raise ValueError(
                 f"method='exact' takes at most {MAX_EXACT_COLUMNS} columns, and the table has "
@@ -242,9 +245,8 @@ class TableModel(BaseEstimator):
             check_scalar(limit, "max_parents", numbers.Integral, min_val=0, max_val=_MOST_PARENTS)
         elif self.preset == "default" or not (exact or columns <= _NARROW):
             limit = _USUAL_PARENTS
-        return InferenceOptions(
-            PRESETS[self.preset], exact, limit, self.n_chains, self.n_sweeps, BAG
-        )
+        schedule = Schedule.of(self.n_sweeps, columns)
+        return InferenceOptions(PRESETS[self.preset], exact, limit, self.n_chains, schedule, BAG)
 
 
 def table_record(model: TableModel) -> FittedTable:

@@ -43,7 +43,8 @@ class Net:
         graphs, self._families = self._choose()
         self.graphs = np.searchsorted(self._families, graphs)
         self.in_bag = np.unique(self.graphs)
-        self.uses = (self.graphs[..., None] == self.in_bag).any(1)  # graphs by `in_bag`
+        self.uses = np.zeros((len(graphs), len(self.in_bag)), bool)
+        np.put_along_axis(self.uses, np.searchsorted(self.in_bag, self.graphs), True, 1)
         self._companions: dict[int, sparse.csr_array] = {}
         child, parents = posterior.child[self._families], posterior.parents[self._families]
         self.members = np.column_stack([child, parents])
@@ -130,10 +131,12 @@ class Net:
     @functools.cached_property
     def ancestors(self) -> np.ndarray:
         """By graph, node and column: whether the column is the node or one of its ancestors."""
-        reach = self.involves[self.graphs].astype(np.float32)
-        for _ in range(len(self.seen).bit_length()):
-            reach = np.sign(reach @ reach)
-        return reach
+        members, graph = self.members[self.graphs], np.arange(len(self.graphs))[:, None, None]
+        members = np.where(members >= 0, members, members[..., :1])
+        reach = np.packbits(self.involves[self.graphs], axis=2)
+        while ((grown := np.bitwise_or.reduce(reach[graph, members], axis=2)) != reach).any():
+            reach = grown
+        return np.unpackbits(reach, axis=2, count=len(self.seen)).astype(np.float32)
 
     def one_hot(self, rows: np.ndarray) -> sparse.csr_array:
         """Rows by the codes of all columns. A gap has no entry."""

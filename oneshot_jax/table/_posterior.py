@@ -1,6 +1,5 @@
 """The posterior over graphs for a table without gaps: summed exactly, or sampled."""
 
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,9 +9,11 @@ import numpy as np
 from .. import bayesnet
 from .._core import progress
 from ..bayesnet import distinct
+from ._chains import Schedule, sample_graphs
 
+WIDE = 40  # A table with more columns than this is screened more strictly.
 _CANDIDATES = 512
-_CHUNK = 25
+_WIDE_SINGLES, _WIDE_LARGER = 47, 80
 CHAINS_APART = 0.2  # in an edge's probability
 
 
@@ -21,7 +22,7 @@ class InferenceOptions(NamedTuple):
     exact: bool
     max_parents: int | None
     chains: int
-    sweeps: int
+    schedule: Schedule
     graphs: int  # how many exact draws to make
 
 
@@ -70,39 +71,43 @@ class Posterior(NamedTuple):
 
 
 def learn(
-    key: jax.Array,
+    rng: np.random.Generator,
     codes: np.ndarray,
     sizes: np.ndarray,
     isolated: Sequence[int],
     options: InferenceOptions,
 ) -> Posterior:
     columns = len(sizes)
+    keep = _WIDE_LARGER if columns > WIDE else _CANDIDATES - columns
     with progress("Scoring parents", columns) as advance:
         scores = bayesnet.family_scores(
             codes,
             sizes,
             options.prior,
             max_parents=options.max_parents,
-            keep=None if options.exact else _CANDIDATES - columns,
+            keep=None if options.exact else keep,
             isolated=isolated,
             advance=advance,
         )
+    if columns > WIDE:
+        scores = _with_best_singles(scores)
     child, index = np.nonzero(np.isfinite(scores.log_weight))
     family = np.zeros(scores.log_weight.shape, np.int32)
     family[child, index] = np.arange(len(child))
 
+    # A key that is made from its bits needs nothing compiled.
+    key = jax.random.wrap_key_data(
+        rng.integers(2**32, size=2, dtype=np.uint32), impl="threefry2x32"
+    )
     if options.exact:
         shares, log_evidence = bayesnet.exact_posterior(scores)
-        graphs, by_chain = (
-            bayesnet.exact_draws(key, scores, options.graphs)[None],
-            shares[child, index],
-        )
-        by_chain = by_chain[None]
+        graphs = bayesnet.exact_draws(key, scores, options.graphs)[None]
+        by_chain = shares[None, child, index]
     else:
-        graphs, log_evidence = _sample(key, scores, len(codes), options), np.nan
+        graphs = sample_graphs(key, scores, len(codes), options.chains, options.schedule)
         visits = family[np.arange(columns), graphs].reshape(options.chains, -1)
         by_chain = np.array([np.bincount(v, minlength=len(child)) for v in visits])
-        by_chain = by_chain / graphs.shape[1]
+        by_chain, log_evidence = by_chain / graphs.shape[1], np.nan
         graphs = graphs[:, :: max(1, graphs.shape[1] // 250)]
     parents, draws = scores.parents[child, index], family[np.arange(columns), graphs]
     log_weight = scores.log_weight[child, index]
@@ -116,6 +121,22 @@ def learn(
         log_weight[draws].sum(-1) + scores.offset.sum(),
         np.array([_edges(child, parents, shares, columns) for shares in by_chain]),
         np.array(log_evidence),
+    )
+
+
+def _with_best_singles(scores: bayesnet.Scores) -> bayesnet.Scores:
+    """The scores without each node's worst single parents."""
+    is_single = (scores.parents >= 0).sum(2) == 1
+    rank = np.argsort(np.argsort(np.where(is_single, -scores.log_weight, np.inf), stable=True))
+    is_kept = np.isfinite(scores.log_weight) & ~(is_single & (rank >= _WIDE_SINGLES))
+    order = np.argsort(~is_kept, stable=True)[:, : is_kept.sum(1).max()]
+    kept = np.arange(len(order))[:, None], order
+    return bayesnet.Scores(
+        scores.parents[kept],
+        np.where(is_kept, scores.log_weight, -np.inf)[kept],
+        scores.offset,
+        scores.log_prior[kept],
+        scores.determinism[kept],
     )
 
 
@@ -145,37 +166,3 @@ def _edges(child: np.ndarray, parents: np.ndarray, weight: np.ndarray, columns: 
     edges = np.zeros((columns + 1, columns))
     np.add.at(edges, (parents, child[:, None]), weight[:, None])
     return edges[:-1].clip(0, 1)
-
-
-@functools.partial(jax.jit, static_argnames="chains")
-def _start(key: jax.Array, scores: bayesnet.Scores, chains: int) -> bayesnet.State:
-    return jax.vmap(lambda key: bayesnet.init(key, scores))(jax.random.split(key, chains))
-
-
-@jax.jit
-def _advance(
-    key: jax.Array, state: bayesnet.State, scores: bayesnet.Scores
-) -> tuple[bayesnet.State, bayesnet.Info]:
-    keys = jax.random.split(key, len(state.graphs))
-    return jax.vmap(lambda key, state: bayesnet.run(key, state, scores, _CHUNK))(keys, state)
-
-
-def _sample(
-    key: jax.Array, scores: bayesnet.Scores, rows: int, options: InferenceOptions
-) -> np.ndarray:
-    """Graphs by chain and sweep. The whole ladder cools during the warm-up, which is dropped."""
-    scores, chunks = jax.device_put(scores), max(1, -(-options.sweeps // _CHUNK))
-    start_key, *keys = jax.random.split(key, chunks + 1)
-    state = _start(start_key, scores, options.chains)
-    # Barriers between graphs grow with the rows, so the flattest rung sees a fixed number of them.
-    flattest = min(0.1, 50 / rows)
-    ladder = np.broadcast_to(np.geomspace(1, flattest, state.powers.shape[1]), state.powers.shape)
-    graphs = []
-    with progress("Sampling graphs", chunks) as advance:
-        for chunk, chunk_key in enumerate(keys):
-            heat = max(0, 1 - (chunk + 1) / max(1, chunks // 5))
-            powers = np.maximum(ladder * flattest**heat, flattest).astype(state.powers.dtype)
-            state, info = _advance(chunk_key, state._replace(powers=powers), scores)
-            graphs.append(np.asarray(info.graph))
-            advance(1)
-    return np.concatenate(graphs[chunks // 4 :], axis=1)
