@@ -6,7 +6,7 @@ Sets of nodes are bit masks, in words of 32 bits.
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Int, UInt32
+from jaxtyping import Array, Bool, Int, UInt32
 
 WORD = 32
 
@@ -18,6 +18,18 @@ def bits(places: Int[Array, "*shape"]) -> UInt32[Array, "*shape"]:
 
 def union(sets: Array, axis: int) -> Array:
     return lax.reduce(sets, np.uint32(0), lax.bitwise_or, (axis,))
+
+
+def packed(flags: Bool[Array, "sets nodes"]) -> UInt32[Array, "sets words"]:
+    words = jnp.pad(flags, ((0, 0), (0, -flags.shape[1] % WORD))).reshape(len(flags), -1, WORD)
+    return union(jnp.where(words, bits(jnp.arange(WORD))[None, None], 0), 2)
+
+
+def as_words(lists: Int[Array, "*sets depth"], nodes: int) -> UInt32[Array, "words *sets"]:
+    """Lists of nodes as sets. The number `nodes` stands for none."""
+    word = jnp.arange(-(-nodes // WORD)).reshape(-1, *[1] * lists.ndim)
+    is_in_word = (lists[None] < nodes) & (lists[None] // WORD == word)
+    return union(jnp.where(is_in_word, bits(lists % WORD)[None], 0), lists.ndim)
 
 
 def _closure(parents: UInt32[Array, " nodes"]) -> UInt32[Array, " nodes"]:
@@ -46,17 +58,14 @@ def nearest_members(
     The members are the first `WORD` nodes of `order`, and `place` is its inverse. The other nodes
     are bypassed a word at a time, as in Warshall's algorithm. The last entry is for no parent.
     """
-    words, others = -(-len(order) // WORD), len(order) - WORD
-    parent = jnp.append(place, -1)[parents[order[WORD:]]].T[:, None]
-    in_word = parent // WORD == jnp.arange(words)[None, :, None]
-    reach = union(jnp.where(in_word, bits(parent % WORD), 0), 0)
-    reach = jnp.pad(reach, ((0, 0), (0, -others % WORD)))
+    reach = as_words(jnp.append(place, len(order))[parents[order[WORD:]]], len(order))
+    reach = jnp.pad(reach, ((0, 0), (0, -len(order) % WORD)))
 
     def bypass(reach: Array, word: Array) -> tuple[Array, None]:
         own = lax.dynamic_slice_in_dim(reach, (word - 1) * WORD, WORD, 1)
         return reach | _through(reach[word], _through(_closure(own[word]), own)), None
 
-    reach, _ = lax.scan(bypass, reach, jnp.arange(1, words))
+    reach, _ = lax.scan(bypass, reach, jnp.arange(1, len(reach)))
     return jnp.append(jnp.append(bits(jnp.arange(WORD)), reach[0])[place], jnp.uint32(0))
 
 

@@ -16,7 +16,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from .._core import matmul
-from ._paths import WORD, bits, descendants, nearest_members, union
+from ._paths import WORD, as_words, bits, descendants, nearest_members, packed, union
 from ._scores import Scores
 
 _BLOCK = 16
@@ -53,6 +53,7 @@ class _Lists(NamedTuple):
     """The candidates in the form that the moves read."""
 
     parents: Int[Array, "columns candidates depth"]  # filled up with the number of columns
+    masks: UInt32[Array, "columns words candidates"]  # the same sets
     log_weight: Float[Array, "columns candidates"]
     partners: Float[Array, "columns others"]  # running totals, over the nodes that follow
 
@@ -160,7 +161,7 @@ def _lists(scores: Scores) -> _Lists:
     liking = (1 / (1 + (best[:, None] > best[:, :, None]).sum(2))).sum(2)
     following = (nodes + jnp.arange(1, columns)[None]) % columns
     partners = (liking + liking.T)[nodes, following].cumsum(1)
-    return _Lists(parents, log_weight, partners)
+    return _Lists(parents, as_words(parents, columns).swapaxes(0, 1), log_weight, partners)
 
 
 def _sweep(key: PRNGKeyArray, state: State, lists: _Lists) -> tuple[State, Info]:
@@ -175,8 +176,9 @@ def _sweep(key: PRNGKeyArray, state: State, lists: _Lists) -> tuple[State, Info]
         totals = lists.partners[nodes]
         ahead = 1 + (totals[..., :-1] < uniforms[:, :, 5, :1] * totals[..., -1:]).sum(2)
         pairs = jnp.stack([nodes, (nodes + ahead) % columns], 2)
+        redraw = jax.vmap(functools.partial(_round, lists), (None, 2, 0, 0))
         graphs, _ = lax.scan(
-            lambda graphs, turn: (_round(lists, *turn, graphs, state.powers), None),
+            lambda graphs, turn: (redraw(*turn, graphs, state.powers), None),
             graphs,
             (pairs, uniforms[:, :, :5]),
         )
@@ -194,80 +196,70 @@ def _sweep(key: PRNGKeyArray, state: State, lists: _Lists) -> tuple[State, Info]
 
 
 def _round(
-    lists: _Lists, pairs: Int[Array, "moves 2"], uniforms: Array, graphs: Array, powers: Array
-) -> Int[Array, "rungs columns"]:
-    """Redraw the parents of each pair in turn, on every rung."""
-    rungs, columns = graphs.shape
-    nodes = jnp.arange(columns)
+    lists: _Lists, pairs: Int[Array, "moves 2"], uniforms: Array, graph: Array, power: Array
+) -> Int[Array, " columns"]:
+    """Redraw the parents of each pair in turn."""
+    nodes = jnp.arange(len(graph))
     is_turn = nodes[:, None] == pairs.reshape(1, -1)
-    parents = lists.parents[nodes[None], graphs]
-    if columns <= WORD:
-        members, place = nodes, nodes
-        above = jnp.append(bits(nodes), jnp.uint32(0))[None]
+    parents = lists.parents[nodes, graph]
+    if len(graph) <= WORD:
+        members, place, above = nodes, nodes, jnp.append(bits(nodes), jnp.uint32(0))
     else:
         order = jnp.argsort(~is_turn.any(1))
         members, place = order[:WORD], jnp.zeros_like(order).at[order].set(nodes)
-        above = jax.vmap(nearest_members, (0, None, None))(parents, order, place)
-    by_node = above.T
+        above = nearest_members(parents, order, place)
 
     def move(links: Array, turn: tuple[Array, Array]) -> tuple[Array, Array]:
         pair, uniform = turn
-        first, second = (members[None] == node for node in pair)
-        cut = jnp.where(first | second, 0, links)
-        below = jax.vmap(descendants, (0, None), 1)(cut, bits(place[pair]))
-        sets = functools.reduce(
-            jnp.bitwise_or, [by_node[parent] for parent in lists.parents[pair].transpose(2, 0, 1)]
-        )
-        log_weight = lists.log_weight[pair][..., None] * powers[None, None]
-        chosen = _draw_pair(sets, below, log_weight, uniform)
-        new = _taken(sets, chosen)[..., None]
+        first, second = (members == node for node in pair)
+        below = descendants(jnp.where(first | second, 0, links), bits(place[pair]))[:, None]
+        if len(graph) > WORD:
+            below = packed(above[None, :-1] & below != 0)
+        chosen = _draw_pair(lists.masks[pair], below, power * lists.log_weight[pair], uniform)
+        new = union(above[lists.parents[pair, chosen]], 1)
         return jnp.where(first, new[0], jnp.where(second, new[1], links)), chosen
 
-    links = jnp.take_along_axis(above[:, None], parents[:, members], 2)
-    _, chosen = lax.scan(move, union(links, 2), (pairs, uniforms))
+    _, chosen = lax.scan(move, union(above[parents[members]], 1), (pairs, uniforms))
     # A node that was moved twice keeps its last draw.
     last = jnp.where(is_turn, jnp.arange(pairs.size)[None], -1).max(1)
-    return jnp.where(last[None] < 0, graphs, chosen.reshape(-1, rungs)[last].T.astype(graphs.dtype))
+    return jnp.where(last < 0, graph, chosen.ravel()[last].astype(graph.dtype))
 
 
 def _draw_pair(
-    sets: UInt32[Array, "2 candidates #rungs"],
-    below: UInt32[Array, "2 rungs"],
-    log_weight: Float[Array, "2 candidates rungs"],
-    uniform: Float[Array, "5 rungs"],
-) -> Int[Array, "2 rungs"]:
+    masks: UInt32[Array, "2 words candidates"],
+    below: UInt32[Array, "2 words"],
+    log_weight: Float[Array, "2 candidates"],
+    uniform: Float[Array, " 5"],
+) -> Int[Array, " 2"]:
     """Draw two nodes' parents from their joint conditional.
 
     With both sets removed, a node's new set must avoid its own descendants. It may reach into the
     other's, but if both do there is a cycle. That leaves three cases, each a product.
     """
-    log_weight = jnp.where(sets & below[:, None] != 0, -jnp.inf, log_weight)
-    reaches = sets & below[::-1, None] != 0
+
+    def touches(sets: Array) -> Array:
+        hits = [masks[:, word] & sets[:, word, None] for word in range(sets.shape[1])]
+        return functools.reduce(jnp.bitwise_or, hits) != 0
+
+    log_weight = jnp.where(touches(below), -jnp.inf, log_weight)
+    reaches = touches(below[::-1])
     # The sets that stay clear of the other node's descendants are summed apart from the others.
     sides, lowest = (~reaches, reaches), jnp.finfo(log_weight.dtype).min
-    peaks = [jnp.maximum(jnp.where(side, log_weight, -jnp.inf).max(1), lowest) for side in sides]
+    peaks = [jnp.where(side, log_weight, lowest).max(1, initial=lowest) for side in sides]
     weight = jnp.exp(log_weight - jnp.where(reaches, peaks[1][:, None], peaks[0][:, None]))
-    weights = [jnp.where(side, weight, 0).reshape(2, -1, _BLOCK, below.shape[1]) for side in sides]
+    weights = [jnp.where(side, weight, 0).reshape(2, -1, _BLOCK) for side in sides]
     blocks = [each.sum(2) for each in weights]
     clear, across = (jnp.log(b.sum(1)) + peak for b, peak in zip(blocks, peaks, strict=True))
 
     cases = jnp.stack([clear[0] + clear[1], across[0] + clear[1], clear[0] + across[1]])
-    case = _pick(jnp.exp(cases - cases.max(0, keepdims=True)), uniform[0])
-    crosses = jnp.stack([case == 1, case == 2])[:, None]
+    crosses = _pick(jnp.exp(cases - cases.max()), uniform[0]) == jnp.array([[1], [2]])
     block = jax.vmap(_pick)(jnp.where(crosses, blocks[1], blocks[0]), uniform[1:3])
-    inside = jnp.where(crosses, *(_taken(each, block[:, None]) for each in weights[::-1]))
+    inside = jnp.where(crosses, *(each[jnp.arange(2), block] for each in weights[::-1]))
     return block * _BLOCK + jax.vmap(_pick)(inside, uniform[3:])
 
 
-def _taken(array: Array, index: Array) -> Array:
-    """One entry of the second axis, for each place along the others."""
-    return jnp.take_along_axis(array, index[:, None], 1, mode="promise_in_bounds")[:, 0]
-
-
-def _pick(
-    weight: Float[Array, "options rungs"], uniform: Float[Array, " rungs"]
-) -> Int[Array, " rungs"]:
+def _pick(weight: Float[Array, " options"], uniform: Array) -> Int[Array, ""]:
     """An option in proportion to its weight. Rounding never yields one of weight zero."""
-    running = matmul(np.tri(len(weight) + 1, len(weight), -1, weight.dtype), weight)
-    is_passed = (weight > 0) & (running[:-1] <= uniform[None] * running[-1:])
-    return jnp.where(is_passed, jnp.arange(len(weight))[:, None], 0).max(0)
+    running = matmul(weight, np.tri(len(weight) + 1, len(weight), -1, weight.dtype).T)
+    is_passed = (weight > 0) & (running[:-1] <= uniform * running[-1])
+    return jnp.where(is_passed, jnp.arange(len(weight)), 0).max()
