@@ -112,12 +112,12 @@ def bayes_net_calls():
 
 
 def feature_calls():
-    pixels, ids = np.zeros((2, 224, 224, 3), np.uint8), np.zeros((2, 16), np.int32)
+    pixels, vectors = np.zeros((2, 224, 224, 3), np.uint8), np.zeros((2, 16, 384), np.float32)
     yield call(_texture.energies, pixels[:, :16, :16])
     yield call(words.responses, pixels[:, :16, :16])
     for (*_, network, _), inputs in (
         (_dinov2._load(Checkpoint.of(IMAGE_MODEL)), [pixels]),
-        (_minilm._load(Checkpoint.of(TEXT_MODEL)), [ids, ids == 0]),
+        (_minilm._load(Checkpoint.of(TEXT_MODEL)), [vectors, np.ones((2, 16), bool)]),
     ):
         yield call(network.func, *network.args, *inputs, **network.keywords)
     start = hdp.empty_state(4, hdp.BLOCK, 4)

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterator
 
 from rich.console import Console
-from rich.progress import Progress
 
 # Only the outermost of nested bars is shown.
 _SHOWING = threading.Lock()
@@ -19,6 +18,8 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
         yield lambda steps: None
         return
     try:
+        from rich.progress import Progress
+
         with Progress(console=console, transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(description, total=total)
             yield lambda steps: bar.advance(task, steps)

@@ -1,11 +1,35 @@
 """The command's work, from the user's files to tables of results. Nothing here prints."""
 
-from .classifier_reports import class_report, discovery_report, prediction_report
-from .demo import METHODS, NewDigit, NewLanguage, learn_a_digit, learn_a_language
-from .encoding import chosen_encoder, feature_rows, features_for
-from .evaluation import few_shot_accuracy
-from .inputs import kind_of, read_inputs
-from .labels import input_labels, known_classes, rename_class
-from .loading import load, load_classifier
-from .table_reports import fill_typed, relation_report, suspect_report
-from .typed_table import fit_typed, read_typed
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .classifier_reports import class_report, discovery_report, prediction_report
+    from .demo import METHODS, NewDigit, NewLanguage, learn_a_digit, learn_a_language
+    from .encoding import chosen_encoder, feature_rows, features_for
+    from .evaluation import few_shot_accuracy
+    from .inputs import kind_of, read_inputs
+    from .labels import input_labels, known_classes, rename_class
+    from .loading import load, load_classifier
+    from .table_reports import fill_typed, relation_report, suspect_report
+    from .typed_table import fit_typed, read_typed
+
+# Imported on first use, so that a command waits only for what it needs.
+_NAMES = {
+    "classifier_reports": ("class_report", "discovery_report", "prediction_report"),
+    "demo": ("METHODS", "NewDigit", "NewLanguage", "learn_a_digit", "learn_a_language"),
+    "encoding": ("chosen_encoder", "feature_rows", "features_for"),
+    "evaluation": ("few_shot_accuracy",),
+    "inputs": ("kind_of", "read_inputs"),
+    "labels": ("input_labels", "known_classes", "rename_class"),
+    "loading": ("load", "load_classifier"),
+    "table_reports": ("fill_typed", "relation_report", "suspect_report"),
+    "typed_table": ("fit_typed", "read_typed"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _NAMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f".{home}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

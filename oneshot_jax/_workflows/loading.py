@@ -1,16 +1,16 @@
 """Opens a saved model."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .._core import read_archive
-from ..classifier import OneShotClassifier, restored_classifier
-from ..table import TableModel, restored_table
+from .._core import Arrays, read_archive
 
-_MODELS: dict[str, Any] = {"OneShotClassifier": restored_classifier, "TableModel": restored_table}
+if TYPE_CHECKING:
+    from ..classifier import OneShotClassifier
+    from ..table import TableModel
 
 
-def load(path: str | os.PathLike[str]) -> OneShotClassifier | TableModel:
+def load(path: str | os.PathLike[str]) -> "OneShotClassifier | TableModel":
     """Open a model that `save` wrote. Nothing in the file is executed.
 
     Raises
@@ -20,10 +20,10 @@ def load(path: str | os.PathLike[str]) -> OneShotClassifier | TableModel:
         release.
     """
     header, arrays = read_archive(path)
-    if header.get("model") not in list(_MODELS):
+    if header.get("model") not in ("OneShotClassifier", "TableModel"):
         raise ValueError(f"{path} holds a {header.get('model')}, which this release cannot open.")
     try:
-        return _MODELS[header["model"]](header, arrays)
+        return _restored(header, arrays)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks {error}.") from error
     # Whatever JSON can hold may stand in any place of the header.
@@ -38,7 +38,19 @@ def load(path: str | os.PathLike[str]) -> OneShotClassifier | TableModel:
         raise ValueError(f"{path} is damaged: {str(error).rstrip('.')[:200]}.") from error
 
 
-def load_classifier(path: str | os.PathLike[str]) -> OneShotClassifier:
+def _restored(header: dict[str, Any], arrays: Arrays) -> "OneShotClassifier | TableModel":
+    if header["model"] == "TableModel":
+        from ..table import restored_table
+
+        return restored_table(header, arrays)
+    from ..classifier import restored_classifier
+
+    return restored_classifier(header, arrays)
+
+
+def load_classifier(path: str | os.PathLike[str]) -> "OneShotClassifier":
+    from ..classifier import OneShotClassifier
+
     model = load(path)
     if not isinstance(model, OneShotClassifier):
         raise ValueError(f"{path} is a table model, and this command needs a classifier.")

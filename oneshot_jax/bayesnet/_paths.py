@@ -25,7 +25,7 @@ def packed(flags: Bool[Array, "sets nodes"]) -> UInt32[Array, "sets words"]:
     return union(jnp.where(words, bits(jnp.arange(WORD))[None, None], 0), 2)
 
 
-def as_words(lists: Int[Array, "*sets depth"], nodes: int) -> UInt32[Array, "words *sets"]:
+def as_words(lists: Int[Array, "*sets depth"], nodes: int) -> UInt32[Array, " words *sets"]:
     """Lists of nodes as sets. The number `nodes` stands for none."""
     word = jnp.arange(-(-nodes // WORD)).reshape(-1, *[1] * lists.ndim)
     is_in_word = (lists[None] < nodes) & (lists[None] // WORD == word)

@@ -1,7 +1,8 @@
 """Puts the subcommands together."""
 
-from importlib import metadata
-from typing import Annotated
+import atexit
+import gc
+from typing import Annotated, Any
 
 import typer
 
@@ -12,7 +13,19 @@ from ._experiments import benchmark, reproduce
 from ._show import show
 from ._table import check, fill, relations
 
-app = typer.Typer(
+
+class _Program(typer.Typer):
+    """The command as a process of its own."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Imports make half a million objects that never die. Searching them for garbage, as they
+        # are made and again at the exit, would take a third of a short run.
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **kwargs)
+
+
+app = _Program(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -28,6 +41,8 @@ _table = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib import metadata
+
         typer.echo(f"oneshot {metadata.version('oneshot-jax')}")
         raise typer.Exit
 

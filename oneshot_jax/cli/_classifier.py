@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ._deferring import defer_import
 from ._messages import counted, note
 from ._options import Destination, ModelFile, Picture, Seed, Source
 from ._output import PICTURES, TABLES, check_model_output, check_output, emit, save_picture
@@ -140,6 +141,8 @@ def predict(
 
     Example: oneshot predict animals.oneshot holiday --rank gnu --top 10
     """
+    # scikit-learn imports it for fits, and that would be a sixth of the wait for one answer.
+    defer_import("scipy.stats")
     from .. import _workflows
     from ..classifier import novelty_prior_odds
 

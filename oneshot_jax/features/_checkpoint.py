@@ -1,6 +1,7 @@
 """Finds a pretrained network's files: in a folder, or at one commit on the Hugging Face hub."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,9 +51,16 @@ def model_file(model: str | os.PathLike[str], name: str, revision: str | None = 
         if not (Path(model) / name).is_file():
             raise FileNotFoundError(f"The encoder's folder {model} has no {name}.")
         return Path(model) / name
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants
 
     revision = revision or PINNED_REVISIONS.get(str(model))
+    # The hub's client is slow to import, and a commit's file has a documented place in the cache.
+    if revision and re.fullmatch("[0-9a-f]{40}", revision):
+        folder = "--".join(["models", *str(model).split("/")])
+        if (path := Path(constants.HF_HUB_CACHE, folder, "snapshots", revision, name)).is_file():
+            return path
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
     try:
         cached = try_to_load_from_cache(str(model), name, revision=revision)
         if isinstance(cached, str):

@@ -6,7 +6,7 @@ import json
 from typing import NamedTuple
 
 from ._checkpoint import IMAGE_MODEL, PINNED_REVISIONS, TEXT_MODEL, TOKENIZER, Checkpoint
-from ._network import read_json, read_tensors
+from ._network import Tensors, read_config, read_json
 
 _SETTINGS = ("model_type", "num_attention_heads", "num_hidden_layers", "layer_norm_eps")
 # Some programs save these, and some leave them out. The encoders do not read them.
@@ -36,14 +36,15 @@ DEFAULT_IDENTITIES = {
 @functools.lru_cache(maxsize=4)
 def fingerprint(checkpoint: Checkpoint, kind: str) -> str:
     """A SHA-256 of the weights, settings and vocabulary. Saved models hold it, so it is fixed."""
-    config, tensors = read_tensors(checkpoint, kind)
+    config, tensors = read_config(checkpoint, kind), Tensors(checkpoint, kind)
     settings = [config.get(name) for name in _SETTINGS]
     if kind == "bert":
         tokenizer = read_json(checkpoint.file(TOKENIZER))
         settings += [tokenizer.get("normalizer"), tokenizer.get("model", {}).get("vocab")]
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
-    for name in sorted(tensors):
+    for name in tensors.names:
         if name.startswith(_NETWORK) and not name.startswith(_UNUSED):
-            digest.update(f"{name}{tensors[name].shape}".encode())
-            digest.update(tensors[name].astype("<f4", copy=False).data)
+            tensor = tensors[name]
+            digest.update(f"{name}{tensor.shape}".encode())
+            digest.update(tensor.astype("<f4", copy=False).data)
     return digest.hexdigest()

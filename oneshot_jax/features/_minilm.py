@@ -8,11 +8,11 @@ from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float
 
 from .._core import pad, progress, slices
 from ._checkpoint import TEXT_MODEL, TOKENIZER, Checkpoint
-from ._network import Weights, attend, feed_forward, layer_norm, read_network
+from ._network import WORDS, Tensors, Weights, attend, feed_forward, layer_norm, read_network
 from ._tokens import Tokenizer
 
 # Texts are padded to one of these numbers of tokens, so that few shapes compile.
@@ -46,16 +46,20 @@ def encode_text(
         Texts that go through the network at once. Raise it on an accelerator.
     """
     strings = _as_strings(texts)
-    tokenizer, kernel, width = _load(Checkpoint.of(model, revision))
+    checkpoint = Checkpoint.of(model, revision)
+    tokenizer, kernel, width = _load(checkpoint)
+    size = 1 if len(strings) == 1 else batch_size
     output, is_cut = np.empty((len(strings), width), np.float32), np.zeros(len(strings), bool)
     with progress("Encoding texts", len(strings)) as advance:
         for part in slices(len(strings), _TOKENISED_AT_ONCE):
             ids, count, is_cut[part] = tokenizer(strings[part])
+            tokens, place = np.unique(ids, return_inverse=True)
+            words = Tensors(checkpoint, "bert").rows(WORDS, tokens.tolist())
             order = np.argsort(count, kind="stable")
             for rows in (order[batch] for batch in slices(len(order), batch_size)):
                 length = _LENGTHS[np.searchsorted(_LENGTHS, count[rows].max())]
-                real = np.arange(length) < pad(count[rows], batch_size)[:, None]
-                vectors = kernel(pad(ids[rows, :length], batch_size), real)
+                real = np.arange(length) < pad(count[rows], size)[:, None]
+                vectors = kernel(words[pad(place[rows, :length], size)], real)
                 output[part.start + rows] = np.asarray(vectors)[: len(rows)]
                 advance(len(rows))
     if is_cut.any():
@@ -95,7 +99,7 @@ def _load(
 def forward(
     outside: Weights,
     layers: Weights,
-    ids: Int[Array, "batch tokens"],
+    words: Float[Array, "batch tokens width"],
     real: Bool[Array, "batch tokens"],
     heads: int,
     epsilon: float,
@@ -106,8 +110,7 @@ def forward(
         x += feed_forward(weights, "intermediate.dense", "output.dense", x)
         return layer_norm(weights, "output.LayerNorm", x, epsilon), None
 
-    x = outside["embeddings.word_embeddings.weight"][ids]
-    x += outside["embeddings.position_embeddings.weight"][None, : ids.shape[1]]
+    x = words + outside["embeddings.position_embeddings.weight"][None, : words.shape[1]]
     x += outside["embeddings.token_type_embeddings.weight"][None, :1]
     x, _ = jax.lax.scan(layer, layer_norm(outside, "embeddings.LayerNorm", x, epsilon), layers)
     return x.mean(1, where=real[..., None])

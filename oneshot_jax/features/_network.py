@@ -1,6 +1,7 @@
 """What the two pretrained transformers share: their weights, and their layers."""
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,6 +15,8 @@ from .._core import matmul
 from ._checkpoint import CONFIG, WEIGHTS, Checkpoint
 
 Weights: TypeAlias = dict[str, Array]
+# Half of a small text network, of which a few texts need only a few rows.
+WORDS = "embeddings.word_embeddings.weight"
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -23,11 +26,7 @@ def read_json(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is truncated or damaged. Download it again.") from error
 
 
-def read_tensors(checkpoint: Checkpoint, kind: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The configuration, and the weights in float32."""
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
-
+def read_config(checkpoint: Checkpoint, kind: str) -> dict[str, Any]:
     config = read_json(checkpoint.file(CONFIG))
     if (config.get("model_type"), config.get("hidden_act")) != (kind, "gelu") or config.get(
         "use_swiglu_ffn"
@@ -36,28 +35,54 @@ def read_tensors(checkpoint: Checkpoint, kind: str) -> tuple[dict[str, Any], dic
             f"{checkpoint.model} is not a plain {kind} network. Encode with its own library, and "
             "pass arrays."
         )
-    path = checkpoint.file(WEIGHTS)
-    try:
-        tensors = load_file(path)
-    except SafetensorError as error:
-        raise ValueError(f"{path} is truncated or damaged. Download it again.") from error
-    return config, {
-        name.removeprefix(f"{kind}."): np.asarray(value, np.float32)
-        for name, value in tensors.items()
-    }
+    return config
+
+
+class Tensors:
+    """A network's weights in float32. Each is read from the file when it is asked for."""
+
+    def __init__(self, checkpoint: Checkpoint, kind: str) -> None:
+        from safetensors import SafetensorError, safe_open
+
+        self._path = checkpoint.file(WEIGHTS)
+        try:
+            self._file = safe_open(self._path, "numpy")
+        except SafetensorError as error:
+            raise ValueError(f"{self._path} is truncated or damaged. Download it again.") from error
+        keys = self._file.keys()
+        self._keys = {key.removeprefix(f"{kind}."): key for key in keys}
+        self.names = sorted(self._keys)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return np.asarray(self._file.get_tensor(self._keys[name]), np.float32)
+
+    def rows(self, name: str, rows: list[int]) -> np.ndarray:
+        table = self._file.get_slice(self._keys[name])
+        if max(rows) >= table.get_shape()[0]:
+            raise ValueError(f"{self._path} has no vector for token {max(rows)}.")
+        return np.concatenate([table[row : row + 1] for row in rows], dtype=np.float32)
 
 
 def read_network(checkpoint: Checkpoint, kind: str) -> tuple[dict[str, Any], Weights, Weights]:
-    """The configuration, the weights outside the layers, and the layers' weights stacked."""
-    config, tensors = read_tensors(checkpoint, kind)
-    count = config["num_hidden_layers"]
-    layers = {
-        match[1]: np.stack([tensors[f"encoder.layer.{i}.{match[1]}"] for i in range(count)])
-        for name in tensors
-        if (match := re.fullmatch(r"encoder\.layer\.0\.(.*)", name))
-    }
-    outside = {name: value for name, value in tensors.items() if not name.startswith("encoder.")}
+    """The configuration, the weights outside the layers except `WORDS`, and the layers' stacked."""
+    config, tensors = read_config(checkpoint, kind), Tensors(checkpoint, kind)
+    outside, layers = {}, {}
+    for name in tensors.names:
+        if match := re.fullmatch(r"encoder\.layer\.0\.(.*)", name):
+            shape = config["num_hidden_layers"], *tensors[name].shape
+            layers[match[1]] = stack = _aligned_empty(shape)
+            for layer in range(len(stack)):
+                stack[layer] = tensors[f"encoder.layer.{layer}.{match[1]}"]
+        elif name != WORDS and not name.startswith("encoder."):
+            outside[name] = tensors[name]
     return config, jax.device_put(outside), jax.device_put(layers)
+
+
+def _aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
+    """An array that JAX can use on a CPU without a copy, since it starts on a line of 64 bytes."""
+    size = 4 * math.prod(shape)
+    room = np.empty(size + 64, np.uint8)
+    return room[-room.ctypes.data % 64 :][:size].view(np.float32).reshape(shape)
 
 
 def dense(weights: Weights, name: str, x: Array) -> Array:
