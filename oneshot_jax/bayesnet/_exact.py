@@ -129,7 +129,7 @@ def weighted_sums(
     circuit: Circuit, factors: Float[np.ndarray, "batch families"]
 ) -> Float[np.ndarray, " batch"]:
     """The posterior mean of the product of a graph's factors, times a constant."""
-    tile = int(np.clip(_TERMS_AT_ONCE // 3 ** len(circuit.place), 8, 128))
+    tile = int(np.clip(_TERMS_AT_ONCE // 3 ** len(circuit.place), 16, 512))
     return np.concatenate([_sums(circuit, factors[s])[-1] for s in slices(len(factors), tile)])
 
 

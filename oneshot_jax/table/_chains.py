@@ -11,7 +11,7 @@ from .._core import progress
 
 _CHUNK = 25
 _MOST_SWEEPS, _MOST_MOVES = 2000, 80_000
-_SETTLED = 0.02  # the standard error of an edge's probability
+_SETTLED = 0.01  # the standard error of an edge's probability
 
 
 class Schedule(NamedTuple):

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from .. import bayesnet
-from .._core import progress
+from .._core import evenly_spaced, progress
 from ..bayesnet import distinct
 from ._chains import Schedule, sample_graphs
 
@@ -148,15 +148,19 @@ def mixed(parts: list[Posterior]) -> Posterior:
     number, member = distinct([child, *parents.T])
     starts = np.cumsum([0, *(len(part.child) for part in parts)])
     total = np.bincount(number, probability)
+    # Some chains stop sooner than others, but each completion has an equal share of the draws.
+    fewest = min(part.draws.shape[1] for part in parts)
+    kept = [(part, evenly_spaced(np.arange(part.draws.shape[1]), fewest)) for part in parts]
+    draws = [number[p.draws[:, k] + s] for (p, k), s in zip(kept, starts, strict=False)]
     return Posterior(
         child[member],
         parents[member],
         total / len(parts),
         np.bincount(number, probability * determinism) / np.where(total > 0, total, 1),
         np.zeros(0),
-        np.concatenate([number[p.draws + s] for p, s in zip(parts, starts, strict=False)], 1),
+        np.concatenate(draws, 1),
         # Each completion has a level of its own, which would look like a drift.
-        np.concatenate([part.log_joint - part.log_joint.mean() for part in parts], 1),
+        np.concatenate([p.log_joint[:, k] - p.log_joint.mean() for p, k in kept], 1),
         np.mean([part.chain_edges for part in parts], 0),
         np.array(np.nan),
     )
