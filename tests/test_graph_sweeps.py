@@ -1,7 +1,6 @@
 """The depth of the Bayes net's sweep, and the paths that its moves rely on."""
 
 import jax
-import jax.extend.core
 import numpy as np
 import pytest
 from scipy.sparse import csgraph
@@ -15,7 +14,8 @@ def turns(jaxpr):
     total = 0
     for equation in jaxpr.eqns:
         assert equation.primitive.name != "while"
-        inner = sum(map(turns, jax.extend.core.jaxprs_in_params(equation.params)))
+        called = [getattr(p, "jaxpr", p) for p in jax.tree.leaves(equation.params)]
+        inner = sum(turns(each) for each in called if hasattr(each, "eqns"))
         is_loop = equation.primitive.name == "scan"
         total += equation.params["length"] * (1 + inner) if is_loop else inner
     return total

@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from benchmarks.errors import hidden
 from oneshot_jax import UNSEEN, TableModel, load
 from oneshot_jax.bayesnet import Prior
-from oneshot_jax.table import _conditional, _particles, table_record
+from oneshot_jax.table import _chains, _conditional, _every_cell, _particles, table_record
 from tests import all_graphs
 
 RANDERIAN = {"country": "Randeria", "language": "Randerian", "hair": "fair", "eyes": "blue"}
@@ -98,6 +98,48 @@ def test_the_sampler_can_be_forced_and_agrees(net, people):
 def test_chains_that_disagree_warn(people):
     with pytest.warns(ConvergenceWarning, match="chains disagree"):
         TableModel("paper", method="sample", n_sweeps=1).fit(people[:6])
+
+
+def test_chains_stop_once_they_agree_unless_their_length_is_given(people, monkeypatch):
+    def sweeps(**settings):
+        calls.clear()
+        TableModel(method="sample", **settings).fit(people)
+        return len(calls) * _chains._CHUNK
+
+    calls, advance = [], _chains._advance
+    monkeypatch.setattr(_chains, "_advance", lambda *a: calls.append(1) or advance(*a))
+    assert 500 < sweeps() < sweeps(n_sweeps=2000) == 2000
+    monkeypatch.setattr(_chains, "_SETTLED", 0.0)
+    assert sweeps() == 2000
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_wide_table_with_gaps_keeps_its_relation_and_shows_its_wrong_cell(monkeypatch):
+    table = pd.DataFrame(np.random.default_rng(0).integers(3, size=(150, 52)))
+    table[51] = table[50]
+    table.loc[7, 51] = (table.loc[7, 50] + 1) % 3
+    table = table.astype(object)
+    table.loc[7, 3] = table.loc[8, 50] = table.loc[9, 51] = None
+    model = TableModel(max_parents=1, n_sweeps=50).fit(table)
+    edges, fitted = model.edge_probabilities_, table_record(model)
+    assert edges.loc[50, 51] + edges.loc[51, 50] > 0.99
+    assert np.bincount(fitted.posterior.child).max() < 52
+    found = model.suspects(table)
+    assert set(zip(found.row, found.column, strict=True)) == {(7, 50), (7, 51)}
+    # The wrong row has a gap, and the answer is as if no gap had been drawn.
+    monkeypatch.setattr(_every_cell, "WIDE", 52)
+    pd.testing.assert_frame_equal(found, model.suspects(table), check_exact=True)
+
+
+def test_scoring_a_row_once_for_all_its_columns_changes_no_answer(net, people):
+    fitted = table_record(net)
+    rows = fitted.encoded(pd.concat([hidden(people[:40]), pd.DataFrame([RANDERIAN])]))
+    own = fitted.net.training_copies(rows)
+    cells = _every_cell.EveryCell(fitted.net, rows, own)
+    for column in range(4):
+        expected = _conditional.conditional(fitted.net, rows, column, 0, own)
+        np.testing.assert_allclose(cells.predicted(np.arange(41), column), expected, atol=1e-5)
 
 
 def test_particles_agree_with_enumeration_along_a_deterministic_chain():

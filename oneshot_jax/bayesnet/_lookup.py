@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Array, Float, UInt32
 
-# Tables of up to 26,000 entries share one shape, and so one compilation.
+# Tables of up to 26,000 entries share one shape, so `log_predictive` compiles once for them.
 _LEAST_SLOTS = 1 << 16
 _SLOTS_PER_ENTRY = 2.5
 _EVICTIONS = 300

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
@@ -198,7 +197,11 @@ def _sweep(key: PRNGKeyArray, state: State, lists: _Lists) -> tuple[State, Info]
 def _round(
     lists: _Lists, pairs: Int[Array, "moves 2"], uniforms: Array, graph: Array, power: Array
 ) -> Int[Array, " columns"]:
-    """Redraw the parents of each pair in turn."""
+    """Redraw the parents of each pair in turn.
+
+    `above` has each node's nearest members, which the round cannot change. `links` has those of
+    each member's parents, and so is a small graph with the same paths between members.
+    """
     nodes = jnp.arange(len(graph))
     is_turn = nodes[:, None] == pairs.reshape(1, -1)
     parents = lists.parents[nodes, graph]
@@ -254,12 +257,13 @@ def _draw_pair(
     cases = jnp.stack([clear[0] + clear[1], across[0] + clear[1], clear[0] + across[1]])
     crosses = _pick(jnp.exp(cases - cases.max()), uniform[0]) == jnp.array([[1], [2]])
     block = jax.vmap(_pick)(jnp.where(crosses, blocks[1], blocks[0]), uniform[1:3])
-    inside = jnp.where(crosses, *(each[jnp.arange(2), block] for each in weights[::-1]))
+    first, second = (each[jnp.arange(2), block] for each in weights)
+    inside = jnp.where(crosses, second, first)
     return block * _BLOCK + jax.vmap(_pick)(inside, uniform[3:])
 
 
 def _pick(weight: Float[Array, " options"], uniform: Array) -> Int[Array, ""]:
     """An option in proportion to its weight. Rounding never yields one of weight zero."""
-    running = matmul(weight, np.tri(len(weight) + 1, len(weight), -1, weight.dtype).T)
+    running = matmul(weight, jnp.tri(len(weight) + 1, len(weight), -1, weight.dtype).T)
     is_passed = (weight > 0) & (running[:-1] <= uniform * running[-1])
     return jnp.where(is_passed, jnp.arange(len(weight)), 0).max()

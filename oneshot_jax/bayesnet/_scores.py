@@ -116,7 +116,7 @@ def family_scores(
         advance(1)
         return found
 
-    # NumPy and XLA both release the interpreter's lock.
+    # NumPy releases the interpreter's lock.
     pool = ThreadPoolExecutor(_THREADS)
     try:
         nodes = list(pool.map(candidates, range(len(rows.sizes))))

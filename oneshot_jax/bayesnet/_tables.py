@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -143,12 +143,12 @@ def _log_predictive(tables: Tables, x: Array) -> Array:
 
 def along(
     tables: Tables,
-    family: Int[Array, " items"],
-    values: Int[Array, "items members"],
-    member: Int[Array, " items"],
-    without: Int[Array, "items members"] | None,
+    family: Int[Any, " items"],
+    values: Int[Any, "items members"],
+    member: Int[Any, " items"],
+    without: Int[Any, "items members"] | None,
     width: int,
-) -> Float[Array, "items width"]:
+) -> Float[Any, "items width"]:
     """Each item's log probability, as the code of its `member` rises by 0 to `width` - 1.
 
     `without` holds the cells of a row to leave out of the counts, or gaps. The work is done by the

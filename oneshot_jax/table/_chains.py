@@ -43,6 +43,7 @@ def sample_graphs(
     flattest = min(0.1, 50 / rows)
     ladder = np.broadcast_to(np.geomspace(1, flattest, state.powers.shape[1]), state.powers.shape)
     kept, visits = [], np.zeros((chains, columns, columns + 1))
+    chain, child = np.arange(chains)[:, None, None], np.arange(columns)
     with progress("Sampling graphs", chunks) as advance:
         for chunk in range(chunks):
             heat = max(0, 1 - (chunk + 1) / max(1, chunks // 5))
@@ -53,7 +54,6 @@ def sample_graphs(
             if chunk < chunks // 4:
                 continue
             kept.append(graphs)
-            chain, _, child = np.indices(graphs.shape, sparse=True)
             np.add.at(
                 visits, (chain[..., None], child[..., None], scores.parents[child, graphs]), 1
             )

@@ -96,9 +96,8 @@ def learn(
     family[child, index] = np.arange(len(child))
 
     # A key that is made from its bits needs nothing compiled.
-    key = jax.random.wrap_key_data(
-        rng.integers(2**32, size=2, dtype=np.uint32), impl="threefry2x32"
-    )
+    bits = jax.device_put(rng.integers(2**32, size=2, dtype=np.uint32))
+    key = jax.random.wrap_key_data(bits, impl="threefry2x32")
     if options.exact:
         shares, log_evidence = bayesnet.exact_posterior(scores)
         graphs = bayesnet.exact_draws(key, scores, options.graphs)[None]
