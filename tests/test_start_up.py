@@ -5,8 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy import special
 
+from oneshot_jax.classifier import _probabilities
 from oneshot_jax.cli._deferring import defer_import
 
 
@@ -24,6 +27,14 @@ def test_a_deferred_package_runs_at_its_first_use(tmp_path, monkeypatch, capsys,
     assert used.answer == package.answer == 42
     assert not hasattr(package, "question")
     assert capsys.readouterr().out == "ran\n"
+
+
+def test_the_stand_ins_for_scipy_agree_with_it():
+    scores = np.array([[-np.inf, -800, -30, 0.5], [900, 899, 0, -1e30]])
+    np.testing.assert_allclose(_probabilities.expit(scores), special.expit(scores))
+    for name in ("softmax", "log_softmax"):
+        found, expected = (getattr(home, name)(scores, 1) for home in (_probabilities, special))
+        np.testing.assert_allclose(found, expected)
 
 
 @pytest.mark.slow

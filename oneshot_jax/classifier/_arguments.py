@@ -1,5 +1,6 @@
 """Checks what users pass to the classifier, and puts it in the form that the rest reads."""
 
+import math
 import numbers
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
@@ -8,7 +9,6 @@ import jax
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import logit
 from sklearn.utils import check_consistent_length
 
 from ..hierarchy import Prior
@@ -118,7 +118,7 @@ def novelty_prior_odds(share: float) -> float:
     """The prior log odds that a row belongs to no known class."""
     if not (isinstance(share, numbers.Real) and 0 < share < 1):
         raise ValueError(f"novelty_prior must lie between 0 and 1, not {share!r}.")
-    return logit(share)
+    return math.log(share) - math.log1p(-share)
 
 
 def checked_model(preset: str, prior: Prior | None, predictive: str | None) -> tuple[Prior, str]:

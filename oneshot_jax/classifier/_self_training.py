@@ -1,11 +1,11 @@
 """Self-training: small classes take the unlabelled rows that are probably theirs."""
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from ._answers import map_scores
 from ._fitted import FittedClassifier
 from ._labels import positions
+from ._probabilities import expit, softmax
 
 _ROWS_THAT_SUFFICE, _ROUNDS = 10, 3
 # A class of one example is seldom sure of any row, so it takes one at this probability.

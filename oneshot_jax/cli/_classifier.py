@@ -141,7 +141,8 @@ def predict(
 
     Example: oneshot predict animals.oneshot holiday --rank gnu --top 10
     """
-    # scikit-learn imports it for fits, and that would be a sixth of the wait for one answer.
+    # scikit-learn imports these for fits, and they would be a fifth of the wait for one answer.
+    defer_import("scipy.special")
     defer_import("scipy.stats")
     from .. import _workflows
     from ..classifier import novelty_prior_odds
