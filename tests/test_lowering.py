@@ -16,7 +16,6 @@ import oneshot_jax
 from oneshot_jax import bayesnet, hierarchy, load
 from oneshot_jax import metric as scores
 from oneshot_jax._core import products
-from oneshot_jax.bayesnet import _exact, _likelihood, _tables
 from oneshot_jax.classifier import _draws, _placement
 from oneshot_jax.classifier._discovery import kernels
 from oneshot_jax.classifier._fitting import calibration, components, trials
@@ -26,7 +25,7 @@ from oneshot_jax.experiments._reproduce import hdp, models, words
 from oneshot_jax.features import _dinov2, _minilm, _texture
 from oneshot_jax.features._checkpoint import IMAGE_MODEL, TEXT_MODEL, Checkpoint
 from oneshot_jax.hierarchy import _one_shot
-from oneshot_jax.table import _posterior
+from oneshot_jax.table import _chains
 
 pytestmark = pytest.mark.slow
 
@@ -100,25 +99,23 @@ def discovery_calls():
 
 def bayes_net_calls():
     families = bayesnet.family_scores(CODES, SIZES, bayesnet.Prior.paper())
-    chains = shapes(_posterior._start, KEY, families, chains=2)
-    yield call(_posterior._start, KEY, families, chains=2)
-    yield call(_posterior._advance, KEY, chains, families)
+    chains, _ = shapes(_chains._start, KEY, families, chains=2)
+    yield call(_chains._start, KEY, families, chains=2)
+    yield call(_chains._advance, KEY, chains, families)
     yield call(bayesnet.step, KEY, shapes(bayesnet.init, KEY, families), families)
     yield call(bayesnet.log_joint, CODES[0], families)
-    yield call(_likelihood._repeats, *map(np.ones, ((3, 45), (8, 2), (8, 2, 3), 8)))
     for prior in (bayesnet.Prior(), bayesnet.Prior.paper()):
         tables = bayesnet.count_tables(CODES, SIZES, prior, np.array([2]), np.array([[0, 1]]))
         yield call(bayesnet.log_predictive, tables, CODES)
-        yield call(_tables.along, tables, Y[:9], CODES, Y[:9], CODES, width=8)
 
 
 def feature_calls():
-    pixels, ids = np.zeros((2, 224, 224, 3), np.uint8), np.zeros((2, 16), np.int32)
+    pixels, vectors = np.zeros((2, 224, 224, 3), np.uint8), np.zeros((2, 16, 384), np.float32)
     yield call(_texture.energies, pixels[:, :16, :16])
     yield call(words.responses, pixels[:, :16, :16])
     for (*_, network, _), inputs in (
         (_dinov2._load(Checkpoint.of(IMAGE_MODEL)), [pixels]),
-        (_minilm._load(Checkpoint.of(TEXT_MODEL)), [ids, ids == 0]),
+        (_minilm._load(Checkpoint.of(TEXT_MODEL)), [vectors, np.ones((2, 16), bool)]),
     ):
         yield call(network.func, *network.args, *inputs, **network.keywords)
     start = hdp.empty_state(4, hdp.BLOCK, 4)
@@ -174,7 +171,7 @@ def test_every_kernel_lowers_with_no_callback_low_precision_or_float64():
             reached |= functions_in(module)
             dots += module.count("stablehlo.dot_general")
     assert dots > 100
-    assert jitted_in_the_package() - reached == {identity(_exact._sums), identity(_exact._shares)}
+    assert jitted_in_the_package() - reached == set()
 
 
 def test_a_kernel_is_not_taken_for_another_of_its_name():
@@ -183,25 +180,6 @@ def test_a_kernel_is_not_taken_for_another_of_its_name():
     reached = functions_in(lowered(*call(bayesnet.run, KEY, state, families, sweeps=2)))
     assert identity(bayesnet.run) in reached
     assert identity(hierarchy.run) not in reached
-
-
-def test_the_exact_sum_over_graphs_keeps_its_float64_on_the_cpu(monkeypatch):
-    devices = []
-
-    def noting(kernel):
-        def run(*arguments):
-            devices.append(jax.config.jax_default_device)
-            return kernel(*arguments)
-
-        return run
-
-    for name in ("_sums", "_shares"):
-        monkeypatch.setattr(_exact, name, noting(getattr(_exact, name)))
-    families = bayesnet.family_scores(CODES, SIZES, bayesnet.Prior.paper())
-    bayesnet.exact_posterior(families)
-    circuit, _ = _exact.build_circuit(families.parents, families.log_weight)
-    _exact.weighted_sums(circuit, np.ones((1, families.log_weight.size)))
-    assert set(devices) == {jax.devices("cpu")[0]}
 
 
 def test_each_fault_would_be_noticed(float64):

@@ -8,7 +8,6 @@ from .arviz import imported_arviz, inference_data
 from .compiling import unoptimised
 from .linalg import matmul, row_of, row_sums
 from .padding import evenly_spaced, in_tiles, pad, padded_size, row_chunks, row_tile, slices, tiles
-from .precision import in_float64
 from .products import gram, principal_axes, product
 from .progress_bar import progress
 from .random import (
