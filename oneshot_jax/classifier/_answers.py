@@ -5,12 +5,12 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
 
 from .._core import row_chunks, row_tile, tiles
 from ..metric import answers
 from ._fitted import FittedClassifier
 from ._labels import labels_at
+from ._probabilities import expit, softmax
 
 # From a chunk's scores by class, and its log Bayes factors for an unseen class, to its answers.
 Summary: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]

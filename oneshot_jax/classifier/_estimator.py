@@ -12,7 +12,6 @@ import jax
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -39,6 +38,7 @@ from ._fitting import fit_classifier
 from ._labels import labels_at
 from ._params import public_params
 from ._placement import checked_mesh
+from ._probabilities import expit, log_softmax, softmax
 from ._processes import ProcessGroup
 from ._self_training import self_trained
 from ._stream import Batch, Stream
