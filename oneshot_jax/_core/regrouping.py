@@ -21,7 +21,7 @@ from .random import GOLDEN, draw_choice, draw_uniform, subkeys, uniform_pair
 _LAUNCH_STEPS = 2
 # No item is allocated with longer odds than these, so that any split can be undone by a merge.
 _MAX_LOG_ODDS = 6.0
-# This share of splits takes the second anchor alone, which is how a small group opens or closes.
+# This share of splits takes one anchor alone, which is how a small group opens or closes.
 _ALONE = 0.25
 
 
@@ -141,12 +141,13 @@ def regroup(
 
     splits = blocks.slots[0] == blocks.slots[1]
     now, coin = label != blocks.slots[0, block], draw_uniform(item_key, odds)
-    drawn = is_second | (free & (kind < 1 - _ALONE)[block] & (coin < jax.nn.sigmoid(odds)))
+    by_coin = coin < jax.nn.sigmoid(odds)
+    drawn = is_second | (free & jnp.where(kind[block] < _ALONE, kind[block] < _ALONE / 2, by_coin))
 
     side = jnp.where(splits[block], drawn, now)
-    terms = jnp.stack([log_sigmoid(jnp.where(side, odds, -odds)), side], 1)
-    by_odds, others = jax.ops.segment_sum(jnp.where(free[:, None], terms, 0), block, count).T
-    log_split = jnp.log(jnp.where(others == 0, _ALONE, 0))
-    log_split = jnp.logaddexp(log_split, by_odds + math.log(1 - _ALONE))
+    terms = jnp.stack([log_sigmoid(jnp.where(side, odds, -odds)), side, ~side], 1)
+    sums = jax.ops.segment_sum(jnp.where(free[:, None], terms, 0), block, count)
+    alone = _ALONE * jnp.mean(sums[:, 1:] == 0, 1, dtype=sums.dtype)
+    log_split = jnp.logaddexp(jnp.log(alone), sums[:, 0] + math.log(1 - _ALONE))
     part = 2 * block[None] + jnp.stack([now, drawn & splits[block]])
     return Regrouping(part, jnp.where(splits, -log_split, log_split))

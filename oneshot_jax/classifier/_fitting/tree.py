@@ -8,7 +8,6 @@ from typing import Any
 import jax
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, ward
 
 from ... import hierarchy
 from ..._core import pad, padded_size, progress, seeded_keys
@@ -26,6 +25,8 @@ _MANY_FEATURES, _MANY_MEANS = 2**14, 2**20
 # Up to this many sweeps times classes times features, they cost less than optimising them.
 _LITTLE_WORK = 2**21
 _FEW_SLOTS = 4
+# A sweep holds a few numbers for each pair of a class and a group.
+_MOST_PAIRS = 40_000_000
 # Ward's method gives chains a more probable start than k-means, but holds all pairs of classes.
 _MOST_CLASSES_FOR_WARD, _KMEANS_STEPS = 4000, 20
 
@@ -39,10 +40,12 @@ def rounded(moments: Moments) -> Moments:
 
 def starting_tree(means: np.ndarray, seed: int) -> np.ndarray:
     """More groups than are likely: chains merge readily, and singletons make sweeps quadratic."""
-    groups = math.ceil(5 * math.sqrt(len(means)))
+    groups = min(math.ceil(5 * math.sqrt(len(means))), max(_MOST_PAIRS // len(means), 2))
     if groups >= len(means):
         return np.arange(len(means))
     if len(means) <= _MOST_CLASSES_FOR_WARD:
+        from scipy.cluster.hierarchy import fcluster, ward
+
         return np.unique(fcluster(ward(means), groups, "maxclust"), return_inverse=True)[1]
     from sklearn.cluster import KMeans
 

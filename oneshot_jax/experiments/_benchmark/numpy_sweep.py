@@ -246,9 +246,11 @@ class Sampler:
         side = self.parent == a
         if a == b:
             side = classes == first
-            side[free] = (rng.random() < 0.75) & (rng.random(len(odds)) < expit(odds))
+            kind = rng.random()
+            side[free] = kind < 0.125 if kind < 0.25 else rng.random(len(odds)) < expit(odds)
         by_fit = log_expit(np.where(side[free], odds, -odds)).sum() + np.log(0.75)
-        allocation = np.logaddexp(by_fit, np.log(0.25) if side.sum() == 1 else -np.inf)
+        alone = int(side[free].all()) + int(not side[free].any())
+        allocation = np.logaddexp(by_fit, np.log(alone / 8) if alone else -np.inf)
 
         slots = (None, None, a) if a == b else (a, b, None)
         parts = side, involved & ~side, involved
