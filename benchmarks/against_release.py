@@ -3,6 +3,7 @@
 python -m benchmarks.against_release [digits | table | text | sweeps | mixing ...]
 """
 
+import compileall
 import json
 import os
 import subprocess
@@ -61,7 +62,8 @@ def main() -> None:
             path.mkdir()
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=data.CHECKOUT)
         subprocess.run(["tar", "-x"], input=archive, cwd=sources[RELEASE], check=True)
-        subprocess.run([sys.executable, "-m", "compileall", "-q", sources[RELEASE]], check=True)
+        for source in sources.values():
+            compileall.compile_dir(source / "oneshot_jax", quiet=1)
         for name in sys.argv[1:] or ("digits", "table", "text", "sweeps", "mixing"):
             print(compare(name, sources, homes).round(2), flush=True)
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
-from scipy.optimize import linear_sum_assignment
+import scipy
+from scipy import sparse
 
 from .chain import Draws
 
@@ -27,7 +27,7 @@ def _aligned(label: np.ndarray, reference: np.ndarray, known: int) -> np.ndarray
     shape = (label.max() + 1, reference.max() + 1)
     overlap = sparse.coo_array((np.ones(both.sum()), (label[both], reference[both])), shape)
     overlap = overlap.toarray()
-    mine, theirs = linear_sum_assignment(overlap, maximize=True)
+    mine, theirs = scipy.optimize.linear_sum_assignment(overlap, maximize=True)
     shared = overlap[mine, theirs] > 0
     name = np.where(np.arange(shape[0]) < known, np.arange(shape[0]), -1)
     name[mine[shared]] = theirs[shared]
@@ -46,7 +46,7 @@ def consensus(
         votes = np.stack([_aligned(draw, label, known) for draw in draws.label])
         # Each vote for an unmatched class differs from all others, and loses every tie.
         spoiled = label.max() + known + 1 + np.arange(len(votes))[:, None]
-        winner = stats.mode(np.where(votes < 0, spoiled, votes)).mode
+        winner = scipy.stats.mode(np.where(votes < 0, spoiled, votes)).mode
         label = np.where(winner < spoiled.min(), winner, label)
     label = reassign(label)
 
@@ -54,9 +54,9 @@ def consensus(
     parent = np.zeros(len(new), int)
     for number, name in enumerate(new):
         # In each draw, the group that holds most of the class's rows.
-        groups = stats.mode(draws.group[:, label == name], 1).mode
+        groups = scipy.stats.mode(draws.group[:, label == name], 1).mode
         # New super-categories' numbers change from draw to draw, so they get one vote together.
-        parent[number] = stats.mode(np.minimum(groups, known_groups)).mode
+        parent[number] = scipy.stats.mode(np.minimum(groups, known_groups)).mode
         if parent[number] == known_groups:
             # Classes share one only if they do in the last draw.
             alone = draws.group.max() + 1 + number

@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr, expit, softmax
+import scipy
 
 from ..._core import row_chunks
 from .._answers import map_scores
@@ -13,6 +13,7 @@ from .._fitted import FittedClassifier
 from .._labels import new_labels, positions, unused_numbers
 from .._metric_predictor import MetricPredictor
 from .._moments import Moments
+from .._probabilities import expit, softmax
 from .chain import DiscoveryOptions, Schedule, sample
 from .consensus import consensus
 from .result import Discovery, named
@@ -88,7 +89,7 @@ def _fitted_schedule(
         signal=float(predictor.metric.signal),
         split_gain=float(predictor.split_gain),
         # The geometric mean over rows, on which classes that have none of the rows have no effect.
-        expected_size=np.exp(-entr(sizes).sum() / max(sizes.sum(), 1)),
+        expected_size=np.exp(-scipy.special.entr(sizes).sum() / max(sizes.sum(), 1)),
         granularity=granularity,
     )
 

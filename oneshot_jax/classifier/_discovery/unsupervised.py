@@ -1,12 +1,12 @@
 """Discovery with no labelled rows."""
 
 import numpy as np
-from scipy.special import expit
 
 from ...hierarchy import Prior
 from .._clusters import clustered
 from .._fitting import default_constants, scaled_sample, split_gain, unwhitened
 from .._moments import Moments
+from .._probabilities import expit
 from .._stream import Stream
 from .chain import DiscoveryOptions, Schedule, sample
 from .consensus import consensus

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
 from .._moments import Moments
+from .._probabilities import log_softmax
 from .whitening import EPSILONS, Regularisation, Whitening
 
 _TEMPERATURES = np.geomspace(0.3, 300, 16)
