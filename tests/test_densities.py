@@ -121,9 +121,7 @@ def test_float32_tells_close_groups_apart_at_46875_features(rows):
         jnp.array([1.0 * rows]), state.mean[:1], (rows - 1) / state.precision[:1]
     )
     evidence = _marginal.class_evidence(stats, state.hyper.nu, 0.0)
-    found = _marginal.log_marginal(
-        evidence, _marginal.hypotheses(groups, state.hyper), jnp.arange(2)
-    )
+    found = _marginal.log_marginal(evidence, groups, state.hyper, jnp.arange(2)[:, None])[:, 0]
 
     mean, scatter, m, t = (np.asarray(a, float) for a in (*stats[1:], *groups[:2]))
     rate = 30 / t + scatter / 2 + rows / (1 + rows) * (mean - m) ** 2 / 2

@@ -186,9 +186,8 @@ def test_calibration_lowers_its_loss_and_moves_every_constant(digits, monkeypatc
         weights = np.bincount(trial.y[tested], trial.familiar_weight[tested], 7)
         np.testing.assert_allclose(weights[trial.familiar[trial.familiar >= 0]], 1)
     start, loss = calibration.default_constants(64), jax.jit(calibration.trial_loss)
-    tests = [(trial, metric.along_axes(trial.metric.axes, trial.x)) for trial in seen["trials"]]
     before, after = (
-        np.mean([loss(k, *test) for test in tests]) for k in (start, seen["constants"])
+        np.mean([loss(k, trial) for trial in seen["trials"]]) for k in (start, seen["constants"])
     )
     assert after < 0.9 * before
     assert np.all(np.abs(np.subtract(seen["constants"], start)) > 1e-4)

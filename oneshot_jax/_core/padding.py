@@ -33,9 +33,9 @@ def row_chunks(x: np.ndarray, most: int = 4096) -> Iterator[slice]:
 
 def row_tile(rows: int, features: int) -> int:
     """How many rows a prediction kernel takes at once. Each size is compiled apart."""
-    # A row alone is quicker but rounds differently, which scikit-learn's check of subsets rejects.
-    # So only wide rows, where the time matters, go alone.
-    return 1 if rows == 1 and features > 64 else 8 if rows <= 8 else 128
+    # Each size rounds differently, which scikit-learn's check of subsets rejects. So only wide
+    # rows, where the time matters, have smaller ones.
+    return 128 if features <= 64 or rows > 8 else 1 if rows == 1 else 8
 
 
 def tiles(rows: Any, tile: int) -> Iterator[Any]:

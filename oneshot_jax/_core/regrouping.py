@@ -62,7 +62,9 @@ def draw_blocks(
     second = draw_choice(second_key, 1.0 * eligible[1:], pairs)
     # The nearest of a random share of the items, which is more often large than small.
     total, (reach, shift) = eligible[0].sum(), uniform_pair(reach_key, jnp.zeros((pairs, 1)))
-    share = jnp.minimum(total, most_compared) ** (1 - reach**2) / total
+    # The first pair is never dropped. It is more often far apart, as a good split's anchors are.
+    reach = jnp.where(jnp.arange(pairs)[:, None] == 0, jnp.minimum(2 * reach, 1), reach**2)
+    share = jnp.minimum(total, most_compared) ** (1 - reach) / total
     # Multiples of the golden ratio spread the items round a circle, on which the share is an arc.
     turn = (item.astype(jnp.uint32) * jnp.uint32(GOLDEN) / 2.0**32 + shift) % 1
     distance = row_sums(places**2)[None] - 2 * matmul(places[second], places.T)

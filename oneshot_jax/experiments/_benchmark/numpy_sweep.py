@@ -214,7 +214,8 @@ class Sampler:
         pairs, taken = [], set[int]()
         for second, far in zip(seconds, distance, strict=True):
             others = rng.permutation(pool[pool != second])
-            others = others[: max(1, rng.binomial(len(others), len(pool) ** -(rng.random() ** 2)))]
+            reach = rng.random() ** 2 if pairs else min(2 * rng.random(), 1)
+            others = others[: max(1, rng.binomial(len(others), len(pool) ** -reach))]
             if len(others):
                 first = others[far[others].argmin()]
                 groups = set(self.parent[[first, second]])
