@@ -5,11 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats as sps
+from scipy.spatial.distance import pdist
 from scipy.special import gammaln
 
 from benchmarks.generative import draw_state
 from oneshot_jax import hierarchy
 from oneshot_jax.hierarchy import Exponential, Gamma, Prior, _marginal, _one_shot
+from oneshot_jax.hierarchy._places import Places
 
 PRIORS = {
     "default": Prior(a0=Gamma(5.0, 2.0), alpha=Gamma(6.0, 1.0), scale=Gamma(3.0, 2.0)),
@@ -127,3 +129,12 @@ def test_float32_tells_close_groups_apart_at_46875_features(rows):
     rate = 30 / t + scatter / 2 + rows / (1 + rows) * (mean - m) ** 2 / 2
     exact = (30 * np.log(30 / t) - (30 + rows / 2) * np.log(rate)).sum(1)
     assert float(found[1] - found[0]) == pytest.approx(exact[1] - exact[0], abs=0.2)
+
+
+def test_compact_places_keep_their_distances_though_two_classes_coincide():
+    points = np.random.default_rng(0).normal(size=(6, 4000)).astype(np.float32)
+    points[1], points[5], unit = points[0], 0, jnp.ones((1, 2000))
+    compact = Places(jnp.asarray(points), unit, unit, jnp.ones(())).compact()
+    assert compact.shape == (6, 6)
+    # Squared distances are about 8,000, and the ridge adds a ten-thousandth of that.
+    np.testing.assert_allclose(pdist(compact, "sqeuclidean"), pdist(points, "sqeuclidean"), atol=1)

@@ -68,8 +68,8 @@ def test_gamma_passes_nan_on_and_does_not_hang():
 @pytest.mark.parametrize("shape", [0.2, 1.0, 40.0])
 def test_the_split_merge_proposal_has_the_density_that_it_reports(shape):
     shapes, grid = jnp.full(DRAWS, shape), np.linspace(-25, 5, DRAWS)
-    draws, _ = _gamma_like(KEY, shapes, shapes, False)
-    _, log_density = _gamma_like(KEY, shapes, jnp.exp(grid), True)
+    draws, _ = _gamma_like(KEY, shapes, shapes[:0])
+    _, log_density = _gamma_like(KEY, shapes, jnp.exp(grid))
     cdf = np.cumsum(np.exp(np.asarray(log_density, float))) * (grid[1] - grid[0])
     assert stats.kstest(np.log(draws), lambda x: np.interp(x, grid, cdf)).pvalue > 1e-3
 

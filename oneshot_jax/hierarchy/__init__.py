@@ -26,7 +26,7 @@ from ._one_shot import (
 from ._sites import learned_values, tree_summary
 from ._split_merge import num_blocks
 from ._state import ABSENT, take_groups
-from ._visit import MOST_VISITS, visit_classes
+from ._visit import num_visits, visit_classes
 
 if TYPE_CHECKING:
     from ._numpyro import GibbsKernel, numpyro_model, site_values

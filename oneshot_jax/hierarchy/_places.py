@@ -9,8 +9,12 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from .._core import matmul
 from ._marginal import Evidence
 from ._state import Groups, State
+
+# For each class.
+_MANY_COORDINATES = 64
 
 
 class Places(NamedTuple):
@@ -23,6 +27,15 @@ class Places(NamedTuple):
 
     def of_groups(self, groups: Groups) -> Float[Array, "slots coordinates"]:
         return self.of(groups.mean, groups.precision)
+
+    def compact(self) -> Float[Array, "classes _"]:
+        """The classes at the same distances from each other, in fewer coordinates if that pays."""
+        classes, coordinates = self.of_classes.shape
+        if coordinates < _MANY_COORDINATES * classes:
+            return self.of_classes
+        gram = matmul(self.of_classes, self.of_classes.T)
+        # The ridge keeps rounding, or two classes at one place, from making it singular.
+        return jnp.linalg.cholesky(gram + jnp.diag(1e-4 * gram.diagonal() + 1e-3))
 
     def of(self, mean: Array, precision: Array) -> Array:
         logs = jnp.log(precision / self.scale)

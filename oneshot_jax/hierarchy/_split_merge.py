@@ -38,19 +38,17 @@ def split_merge(
     priority, coin = uniform_pair(candidate_key, evidence.weight[:, 0])
     candidate = present & (leaders(state, priority)[0] | (coin < share))
     eligible = jnp.stack([candidate, candidate])
-    blocks = draw_blocks(block_key, parent, slots, places.of_classes, eligible, count)
-    part, log_ratio = regroup(
-        side_key, parent, blocks, places.of_classes, present, jnp.ones_like(priority)
-    )
+    points = places.compact()
+    blocks = draw_blocks(block_key, parent, slots, points, eligible, count)
+    part, log_ratio = regroup(side_key, parent, blocks, points, present, jnp.ones_like(priority))
 
     # The blocks' present parts come first, and then the proposed ones.
     parts = 2 * count
     members = Members(
         evidence, jnp.where(part < parts, part.at[1].add(parts), 2 * parts), 2 * parts
     )
-    current = take_groups(state.groups, jnp.tile(blocks.slots.T.ravel(), 2))
-    exists = jnp.arange(2 * parts) < parts
-    groups, log_proposal = propose(proposal_key, members, current, exists, hyper)
+    current = take_groups(state.groups, blocks.slots.T.ravel())
+    groups, log_proposal = propose(proposal_key, members, current, hyper)
 
     fit = log_marginal(evidence, groups, hyper, members.group)
     size, candidates = (

@@ -13,7 +13,10 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from .._core import draw_gumbel, draw_uniform, log1p, row_of, row_sums, subkeys, sum_log_beta
 from ._state import Hyper, State, group_sizes, group_sums, take_groups
 
-MOST_VISITS = 48
+
+def num_visits(classes: int, features: int) -> int:
+    """How many classes a sweep visits. With many features, a visit costs much and seldom moves."""
+    return min(classes, 48, max(2**18 // features, 4))
 
 
 def _log_join(
@@ -66,7 +69,7 @@ def visit_classes(
     hyper, slots = state.hyper, len(state.groups.mean)
     movable = state.parent >= 0 if movable is None else movable
     priority = movable * draw_uniform(order_key, state.mean[:, 0])
-    priority, visited = lax.top_k(priority, min(MOST_VISITS, len(priority)))
+    priority, visited = lax.top_k(priority, num_visits(*state.mean.shape))
     # The row after the slots stays empty, and stands for a new group. XLA's CPU backend does not
     # vectorise an odd number of values, so there may be one more.
     slot = jnp.arange(slots + 2 - slots % 2)

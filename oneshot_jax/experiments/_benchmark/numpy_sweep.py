@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betaln, expit, gammaln, log_expit
 
 from ... import hierarchy
-from ...hierarchy import MOST_VISITS, num_blocks
+from ...hierarchy import num_blocks, num_visits
 
 F32 = np.float32
 
@@ -74,7 +74,7 @@ class Sampler:
     def visit_classes(self) -> None:
         size, total, weighted = self.sums(len(self.m) + 1)
         base = self.a0 * self.scale
-        for c in self.rng.permutation(len(self.n))[:MOST_VISITS]:
+        for c in self.rng.permutation(len(self.n))[: num_visits(*self.mean.shape)]:
             mean, precision = self.mean[c], self.precision[c]
             k, product = self.parent[c], precision * mean
             size[k], total[k], weighted[k] = (
