@@ -53,4 +53,5 @@ def test_predicting_a_text_imports_nothing_for_tables_demos_or_downloads(tmp_pat
     header, _, modules = subprocess.check_output(command, text=True).splitlines()
     assert header == "text,label,probability,novelty"
     unused = {"oneshot_jax.table", "sklearn.datasets", "huggingface_hub.file_download"}
+    unused |= {"scipy.optimize", "scipy.stats.distributions"}
     assert unused & set(modules.split()) == set()

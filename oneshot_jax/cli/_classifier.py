@@ -142,8 +142,8 @@ def predict(
     Example: oneshot predict animals.oneshot holiday --rank gnu --top 10
     """
     # scikit-learn imports these for fits, and they would be a fifth of the wait for one answer.
-    defer_import("scipy.special")
-    defer_import("scipy.stats")
+    for package in ("scipy.special", "scipy.stats", "scipy.sparse.linalg"):
+        defer_import(package)
     from .. import _workflows
     from ..classifier import novelty_prior_odds
 
