@@ -53,7 +53,7 @@ def test_chains_from_one_group_and_from_singletons_find_the_planted_tree(name):
 def test_running_out_of_slots_is_reported_and_mended():
     stats, prior = planted("default", 0), Prior()
     start = hierarchy.init(KEY, stats, prior, slots=2)
-    _, info = hierarchy.run(KEY, start, stats, prior, 10, learn_tree=True)
+    _, info = hierarchy.run(KEY, start, stats, prior, 40, learn_tree=True)
     assert info.overflow.any()
     state = start
     for key in jax.random.split(KEY, 10):
