@@ -78,7 +78,7 @@ def mixing() -> dict[str, float]:
             [],
             [],
         )
-        for key in jax.random.split(jax.random.key(1), 11):
+        for key in jax.random.split(jax.random.key(1), 41):
             start = time.perf_counter()
             state, info = jax.block_until_ready(hierarchy.run(key, state, stats, prior, 1000))
             seconds.append(time.perf_counter() - start)
