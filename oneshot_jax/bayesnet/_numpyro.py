@@ -1,4 +1,4 @@
-"""The Dirichlet Bayes net as a NumPyro model, and the graph sampler as a NumPyro kernel."""
+"""The Dirichlet Bayes net and a number's node as NumPyro models, and the graph sampler's kernel."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,12 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 from jax.scipy.special import gammaln, logsumexp
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from .._core import Sweeps
+from .._core import Sweeps, matmul
 from ._counts import GAP, Rows, count_levels, merged_rows
 from ._distributions import CountsOfOneType, TableCoordinates
+from ._number import RATE, SHAPE
 from ._prior import Prior, log_set_weight
 from ._sampler import State, init, step
 from ._scores import Scores, log_joint, membership
@@ -91,6 +92,50 @@ def numpyro_model(
         numpyro.deterministic(
             f"table_{node}", (types[:, None, None] * jnp.exp(rows_given.log_tables)).sum(0)
         )
+
+
+def number_model(
+    features: Float[Array, "rows features"],
+    groups: Int[np.ndarray, " rows"],
+    child: Float[Array, " rows"] | None,
+    precision: Float[Array, " features"],
+    offset_precision: float,
+    *,
+    shape: float = SHAPE,
+    rate: float = RATE,
+    freedom: float | None = None,
+) -> None:
+    """A number's node, with the sites `noise_precision`, `slopes`, `offsets` and `child`.
+
+    Parameters
+    ----------
+    features
+        What the numeric parents give each row, such as a constant, a line and its bends.
+    groups
+        Each row's value of a categorical parent, numbered from zero. It cannot be traced.
+    child
+        The number, or None to draw it.
+    precision, offset_precision, shape, rate
+        As for `normal_gamma`.
+    freedom
+        The degrees of freedom of Student-t noise. With None the noise is Normal, and
+        `normal_gamma` gives the posterior in closed form.
+
+    Examples
+    --------
+    >>> from numpyro.infer import Predictive
+    >>> draw, groups = Predictive(number_model, num_samples=5), np.array([0, 0, 1])
+    >>> draws = draw(jax.random.key(0), jnp.ones((3, 1)), groups, None, jnp.ones(1), 0.1, rate=1.0)
+    >>> draws["offsets"].shape, draws["child"].shape
+    ((5, 2), (5, 3))
+    """
+    scale = jnp.asarray(numpyro.sample("noise_precision", dist.Gamma(shape, rate))) ** -0.5
+    slopes = numpyro.sample("slopes", dist.Normal(0, scale * precision**-0.5).to_event(1))
+    offset = dist.Normal(0, scale * offset_precision**-0.5).expand((int(groups.max()) + 1,))
+    offsets = jnp.asarray(numpyro.sample("offsets", offset.to_event(1)))
+    mean = matmul(features, jnp.asarray(slopes)) + offsets[groups]
+    noise = dist.Normal(mean, scale) if freedom is None else dist.StudentT(freedom, mean, scale)
+    numpyro.sample("child", noise.to_event(1), obs=child)
 
 
 def dense_counts(rows: Rows, child: int, parents: list[int]) -> Int[np.ndarray, "contexts values"]:

@@ -1,76 +1,66 @@
-"""A fitted table model's answers as frames: a column's probabilities, and filled gaps."""
+"""A fitted table model's answers about one column: its probabilities, and its quantiles."""
 
-import contextlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._core import progress
-from ..bayesnet import GAP
+from ._columns import ordered_kind
 from ._conditional import answer_chunks, conditional
 from ._fitted import FittedTable
-from ._net import Net
+from ._mixed_net import PARTICLES
 
 # How many terms one row's answer may take and still be summed over all graphs. The presets that
 # have exact answers are allowed more.
 _EXACT_WORK, _PATIENT_WORK = 2.0**21, 2.0**30
+# A whole distribution needs more particles than its middle does.
+_PATIENT_PARTICLES = 8 * PARTICLES
+
+
+def answers(
+    fitted: FittedTable, rows: np.ndarray, asked: np.ndarray, patient: bool = False
+) -> Iterator[tuple[int, np.ndarray, Any]]:
+    """A node, some of the rows that ask about their gap in it, and their answers, in turn."""
+    if fitted.families is not None:
+        yield from fitted.mixed_net.answers(rows, asked, _PATIENT_PARTICLES if patient else PARTICLES)
+        return
+    net, codes = fitted.net, fitted.labelled(rows)
+    work = _PATIENT_WORK if patient and fitted.preset != "default" else _EXACT_WORK
+    for node in np.flatnonzero(asked.any(0)).tolist():
+        asking = np.flatnonzero(asked[:, node])
+        for row in (asking[chunk] for chunk in answer_chunks(net, len(asking), node)):
+            # A training row's own gaps are filled from the other rows.
+            own = net.training_copies(codes[row]) if net.has_gaps else None
+            yield node, row, conditional(net, codes[row], node, work, own)
+
+
+def _about(fitted: FittedTable, frame: pd.DataFrame, column: Hashable) -> Iterator[tuple[int, np.ndarray, Any]]:
+    rows = fitted.encoded(frame.loc[:, [name != column for name in frame.columns]])
+    asked = np.broadcast_to(np.arange(rows.shape[1]) == fitted.node(column), rows.shape)
+    return answers(fitted, rows, asked, patient=True)
 
 
 def value_probabilities(fitted: FittedTable, frame: pd.DataFrame, column: Hashable) -> pd.DataFrame:
     """See `TableModel.predict_proba`."""
-    node = fitted.node(column)
-    codes = fitted.encoded(frame.loc[:, [name != column for name in frame.columns]])
-    net, labels = fitted.net, fitted.columns[node].labels
+    form = fitted.forms[fitted.node(column)]
+    labels = form.column.labels
     result = np.zeros((len(frame), len(labels)))
-    work = _EXACT_WORK if fitted.preset == "default" else _PATIENT_WORK
-    for chunk in answer_chunks(net, len(codes), node):
-        result[chunk, : net.options[node]] = _given_other_rows(net, codes[chunk], node, work)
+    for _, row, answer in _about(fitted, frame, column):
+        found = form.probabilities(answer)
+        result[row, : found.shape[1]] = found
     return pd.DataFrame(result, frame.index, labels, copy=False)
 
 
-def imputed(fitted: FittedTable, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The filled frame, and each cell's probability. See `TableModel.impute`."""
-    codes, filled = fitted.encoded(frame), frame.copy()
-    confidence = np.where(frame.isna().to_numpy(bool), np.nan, 1.0)
-    with progress("Filling gaps", frame.shape[1]) as advance:
-        for position, node in fitted.nodes(frame):
-            gaps, values = np.flatnonzero(codes[:, node] == GAP), fitted.columns[node].values
-            if len(gaps) and (fitted.net.rows.codes[node] != GAP).any():
-                best, confidence[gaps, position] = _most_probable(fitted.net, codes[gaps], node)
-                cells = _with_values(frame.iloc[:, position], gaps, [values[i] for i in best])
-                filled.isetitem(position, cells)
-            advance(1)
-    return filled, pd.DataFrame(confidence, frame.index, frame.columns)
-
-
-def _most_probable(net: Net, codes: np.ndarray, node: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's best code among the values seen, and its probability."""
-    best, probability = np.empty(len(codes), int), np.empty(len(codes))
-    for chunk in answer_chunks(net, len(codes), node):
-        seen = _given_other_rows(net, codes[chunk], node, _EXACT_WORK)[:, : net.seen[node]]
-        best[chunk], probability[chunk] = seen.argmax(1), seen.max(1)
-    return best, probability
-
-
-def _given_other_rows(net: Net, codes: np.ndarray, node: int, work: float) -> np.ndarray:
-    # A training row's own gaps are filled from the other rows.
-    own = net.training_copies(codes) if net.has_gaps else None
-    return conditional(net, codes, node, work, own)
-
-
-def _with_values(cells: pd.Series, places: np.ndarray, values: list[Any]) -> pd.Series:
-    """The cells with some replaced. The dtype is widened only if it cannot hold the new values."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        absent = [value for value in dict.fromkeys(values) if value not in cells.cat.categories]
-        cells = cells.cat.add_categories(absent) if absent else cells
-    merged = cells.to_numpy(object, copy=True)
-    merged[places] = np.fromiter(values, object, len(values))
-    widened = pd.Series(merged, cells.index, object, cells.name)
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
-        narrowed = widened.astype(cells.dtype)
-        # A cast can succeed and still change a value, as from "01234" to 1234.0.
-        if narrowed.iloc[places].tolist() == values:
-            return narrowed
-    return widened
+def value_quantiles(fitted: FittedTable, frame: pd.DataFrame, column: Hashable, quantiles: Any) -> pd.DataFrame:
+    """See `TableModel.predict_quantiles`."""
+    form, shares = fitted.forms[fitted.node(column)], np.atleast_1d(np.asarray(quantiles, float))
+    if shares.ndim != 1 or not len(shares) or not ((shares >= 0) & (shares <= 1)).all():
+        raise ValueError(f"quantiles must be a list of numbers from 0 to 1, not {quantiles!r}.")
+    if not form.column.values or not ordered_kind(form.column.values):
+        raise ValueError(f"Column {column!r} does not hold numbers or dates, so it has no quantiles.")
+    cells = np.empty((len(frame), len(shares)))
+    for _, row, answer in _about(fitted, frame, column):
+        cells[row] = form.quantiles(answer, shares)
+    result = pd.DataFrame(dict(enumerate(map(form.decode, cells.T))), frame.index)
+    return result.set_axis(shares.tolist(), axis=1)

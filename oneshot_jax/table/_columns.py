@@ -1,4 +1,4 @@
-"""How each column enters the net: as it is, in bins, or not at all."""
+"""Each column's kind, and its labels: the values or the bins that are counted and reported."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
@@ -8,9 +8,13 @@ import pandas as pd
 
 from ..bayesnet import GAP
 from ._cells import NEW, UNSEEN, Cells, is_number, places, recoded
+from ._dates import as_floats, date_intervals, date_type
+from ._scales import FEW_VALUES
 
-KINDS = ("discrete", "binned", "ignored")
-_FEW_VALUES = 20
+KINDS = ("discrete", "number", "date", "binned", "ignored")
+ORDERED = ("number", "date")
+UNDECIDED = "undecided"  # The evidence will make it discrete or ordered.
+_ROWS_OF_A_CODE = 4
 _IDENTIFIER_SHARE = 0.9
 _MOST_BINS = 10
 
@@ -19,7 +23,7 @@ class Column(NamedTuple):
     """A column of the net. Its codes index `values`; the next code is any value never seen."""
 
     place: int  # among all the table's columns
-    values: list[Any]  # of a binned column, each bin's median
+    values: list[Any]  # or each bin's median
     reserved: int  # how many values the net keeps for those never seen
     edges: list[float] | None  # of bins, which hold their upper edges
     declared: bool
@@ -28,25 +32,33 @@ class Column(NamedTuple):
     def labels(self) -> pd.Index:
         """The columns of `predict_proba`."""
         names = self.values
-        if self.edges is not None:
+        if self.edges is not None and (kind := date_type(self.values)):
+            names = date_intervals(self.edges, kind)
+        elif self.edges is not None:
             names = pd.IntervalIndex.from_breaks([-np.inf, *self.edges, np.inf]).tolist()
         return pd.Index(names if self.declared else [*names, UNSEEN], object, tupleize_cols=False)
 
     def encode(self, codes: np.ndarray, values: list[Any]) -> np.ndarray:
         """Codes into `values` as this column's codes."""
         if self.edges is not None:
-            return np.append(np.searchsorted(self.edges, values), GAP).astype(np.int32)[codes]
+            bins = np.searchsorted(self.edges, as_floats(values))
+            return np.append(bins, GAP).astype(np.int32)[codes]
         codes = recoded(codes, values, self.values)
         return np.where(codes == NEW, len(self.values), codes)
 
 
-def choose_kinds(cells: Cells, given: Mapping[Hashable, str]) -> list[str]:
-    kinds = [_kind(cells, column) for column in range(len(cells.names))]
+def choose_kinds(cells: Cells, given: Mapping[Hashable, str], with_order: bool) -> list[str]:
+    """Without order, numbers are binned, and dates are like any other values."""
+    kinds = [(_kind if with_order else _unordered_kind)(cells, i) for i in range(len(cells.names))]
     for column, (name, kind) in zip(places(list(given), cells.names), given.items(), strict=True):
         if kind not in KINDS:
             raise ValueError(f"The kind of column {name!r} must be one of {KINDS}, not {kind!r}.")
-        if kind == "binned":
-            check_numbers(name, cells.values[column])
+        check_values(name, kind, cells.values[column])
+        if kind in ORDERED and len(observed(cells, column)[0]) < 2:
+            raise ValueError(
+                f"Column {name!r} needs two different finite values to be of the kind {kind!r}. "
+                "Make it 'discrete'."
+            )
         kinds[column] = kind
     if set(kinds) == {"ignored"}:
         raise ValueError(
@@ -56,14 +68,53 @@ def choose_kinds(cells: Cells, given: Mapping[Hashable, str]) -> list[str]:
     return kinds
 
 
-def check_numbers(name: Hashable, values: list[Any]) -> None:
-    if strays := [value for value in values if not is_number(value)]:
-        raise ValueError(f"Column {name!r} is binned, so it needs numbers, not {strays[0]!r}.")
+def check_values(name: Hashable, kind: str, values: list[Any], like: Any = None) -> None:
+    """A column of dates also needs them to be of one type with `like`, if that is given."""
+    if kind in ("binned", "number") and (strays := [v for v in values if not is_number(v)]):
+        what = "binned" if kind == "binned" else "of the kind 'number'"
+        raise ValueError(f"Column {name!r} is {what}, so it needs numbers, not {strays[0]!r}.")
+    like = next(iter(values), None) if like is None else like
+    if kind == "date" and values and not date_type([like, *values]):
+        stray = next((v for v in values if not date_type([like, v])), values[0])
+        raise ValueError(
+            f"Column {name!r} is of the kind 'date', so it needs dates or times of one type, not "
+            f"{stray!r}. pandas.to_datetime reads them from text."
+        )
 
 
-def bin_edges(cells: Cells, column: int) -> list[float]:
+def ordered_kind(values: list[Any]) -> str | None:
+    return "date" if date_type(values) else "number" if all(map(is_number, values)) else None
+
+
+def observed(cells: Cells, column: int) -> tuple[np.ndarray, np.ndarray]:
+    """An ordered column's distinct finite values, rising, and their counts."""
+    values, counts = as_floats(cells.values[column]), _counts(cells, column)
+    is_used = np.isfinite(values) & (counts > 0)
+    values, index = np.unique(values[is_used], return_inverse=True)
+    return values, np.bincount(index, counts[is_used]).astype(int)
+
+
+def lists_values(cells: Cells, column: int) -> bool:
+    """Whether an ordered column's labels are its values, and not bins."""
+    values = cells.values[column]
+    return cells.declared[column] or len(values) <= FEW_VALUES or (
+        date_type(values) is not None and not _is_mostly_unique(cells, column)
+    )
+
+
+def label_edges(cells: Cells, kinds: list[str]) -> list[list[float] | None]:
+    """For each column, the edges of its bins, if it has any."""
+    return [
+        _bin_edges(cells, i)
+        if kind == "binned" or (kind in ORDERED and not lists_values(cells, i))
+        else None
+        for i, kind in enumerate(kinds)
+    ]
+
+
+def _bin_edges(cells: Cells, column: int) -> list[float]:
     """Edges that make bins of about equal count, as many as the cube root of the count."""
-    values, counts = np.array(cells.values[column], float), _counts(cells, column)
+    values, counts = as_floats(cells.values[column]), _counts(cells, column)
     order = np.argsort(values)
     order = order[counts[order] > 0]
     if len(order) < 2:
@@ -85,9 +136,10 @@ def _column(cells: Cells, column: int, edges: list[float] | None) -> Column:
         # As in Good-Turing, the values seen once tell how many more are to come.
         reserved = 0 if declared else max(1, int((counts == 1).sum()))
         return Column(column, values, reserved, None, declared)
-    order = np.argsort(np.array(values, float))
+    floats = as_floats(values)
+    order = np.argsort(floats)
     cumulative = np.append(0, counts[order].cumsum())
-    ends = np.searchsorted(np.array(values, float)[order], [*edges, np.inf], side="right")
+    ends = np.searchsorted(floats[order], [*edges, np.inf], side="right")
     middles = (cumulative[np.append(0, ends[:-1])] + cumulative[ends]) / 2
     medians = [values[i] for i in order[np.searchsorted(cumulative[1:], middles)]]
     return Column(column, medians, 0, edges, declared)
@@ -97,16 +149,34 @@ def _counts(cells: Cells, column: int) -> np.ndarray:
     return np.bincount(cells.codes[:, column] - GAP, minlength=len(cells.values[column]) + 1)[1:]
 
 
-def _kind(cells: Cells, column: int) -> str:
-    values, counts = cells.values[column], _counts(cells, column)
-    if cells.declared[column] or len(values) <= _FEW_VALUES:
+def _is_mostly_unique(cells: Cells, column: int) -> bool:
+    counts = _counts(cells, column)
+    return bool((counts == 1).sum() >= _IDENTIFIER_SHARE * counts.sum())
+
+
+def _unordered_kind(cells: Cells, column: int) -> str:
+    values = cells.values[column]
+    if cells.declared[column] or len(values) <= FEW_VALUES:
         return "discrete"
-    mostly_unique = (counts == 1).sum() >= _IDENTIFIER_SHARE * counts.sum()
+    mostly_unique = _is_mostly_unique(cells, column)
     if not all(map(is_number, values)):
         return "ignored" if mostly_unique else "discrete"
     # Measurements seldom repeat either, but they do not count upwards.
     is_serial = all(value % 1 == 0 for value in values) and values[-1] - values[0] < 2 * len(values)
     return "ignored" if mostly_unique and is_serial else "binned"
+
+
+def _kind(cells: Cells, column: int) -> str:
+    kind, values = _unordered_kind(cells, column), cells.values[column]
+    ordered = "number" if kind == "binned" else ordered_kind(values)
+    if cells.declared[column] or not ordered or (kind, ordered) == ("ignored", "number"):
+        return kind
+    floats, counts = observed(cells, column)
+    # Two values have no order to learn.
+    if len(floats) < 3:
+        return "discrete"
+    could_be_codes = not (floats % 1).any() and _ROWS_OF_A_CODE * len(floats) <= counts.sum()
+    return UNDECIDED if kind == "discrete" or could_be_codes else ordered
 
 
 def training_codes(

@@ -2,55 +2,64 @@
 
 import numbers
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import Arrays, edit_lock, locked
 from ..bayesnet import MAX_EXACT_COLUMNS
-from ._answers import imputed, value_probabilities
-from ._cells import Cells, as_frame
+from ._answers import value_probabilities, value_quantiles
+from ._cells import MAX_CELLS, Cells, as_frame
 from ._chains import Schedule
 from ._columns import choose_kinds
 from ._draws import table_draws
 from ._file import read_table_model, save_table
+from ._fills import drawn_frames, imputed, sampled
 from ._fitted import PRESETS, FittedTable
 from ._fitting import fit_table
+from ._known_edges import known_edges
 from ._net import BAG
 from ._posterior import InferenceOptions
 from ._suspects import suspect_cells
 
+Seed = int | np.random.RandomState | None
+
 _METHODS = ("auto", "exact", "sample")
-_NARROW, _USUAL_PARENTS, _MOST_PARENTS = 12, 3, 13
+_NARROW, _USUAL_PARENTS, _NUMBER_PARENTS, _MOST_PARENTS = 12, 3, 6, 13
 
 
-class TableModel(BaseEstimator):
+class TableModel(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """A Bayes net that learns which columns determine which, so that one row teaches it a value.
 
     It averages over graphs, and over how nearly each column is a function of its parents (Maas and
-    Kemp 2009). None, NaN and `pd.NA` are gaps, and may be anywhere. A column of `category` dtype
-    declares all its values; any other column may show new ones. Threads may share a model: fits
-    take turns, and each answer comes from one of them.
+    Kemp 2009). Categories are counted, and numbers and dates are regressed on their parents. None,
+    NaN and `pd.NA` are gaps, and may be anywhere. A column of `category` dtype declares all its
+    values; any other column may show new ones. Threads may share a model: fits take turns, and
+    each answer comes from one of them.
 
     Parameters
     ----------
     preset
         "default" backs off to fewer parents where counts are thin. "paper" learns whether each
         column's lambda is 1 or 0.01, "standard" fixes it at 1, and "grid" has eleven choices.
+        These three put numbers into bins.
     method
         "exact" sums over all graphs, for at most 14 columns. "sample" runs tempered chains. "auto"
         is exact up to 12 columns.
     max_parents
-        The most parents of a column. None means three, except that the presets other than the
-        default have no limit on a table that is narrow enough to be summed exactly.
+        The most parents of a column. None means six for a number and three for a category, except
+        that the other presets set a category no limit on a table that can be summed exactly.
     column_kinds
-        ``{name: kind}``, where a kind is "discrete", "binned" or "ignored". Without it, numbers of
-        more than 20 distinct values are binned, and identifiers are ignored, with a warning.
+        ``{name: kind}``, where a kind is "discrete", "number", "date", "binned" or "ignored".
+        Without it, the evidence chooses between the first two for numbers with few values, and
+        identifiers are ignored, with a warning.
+    required_edges, forbidden_edges
+        Pairs of a parent and a child that every graph has, or that none has.
     n_chains, n_sweeps
         The sampler's chains, and the sweeps of each. A quarter of the sweeps are warm-up. With
         None, the chains stop once they agree, or else at 2,000 sweeps, and sooner on a wide table.
@@ -87,24 +96,28 @@ class TableModel(BaseEstimator):
         method: str = "auto",
         max_parents: int | None = None,
         column_kinds: Mapping[Hashable, str] | None = None,
+        required_edges: Sequence[tuple[Hashable, Hashable]] | None = None,
+        forbidden_edges: Sequence[tuple[Hashable, Hashable]] | None = None,
         n_chains: int = 4,
         n_sweeps: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.preset = preset
         self.method = method
         self.max_parents = max_parents
         self.column_kinds = column_kinds
+        self.required_edges = required_edges
+        self.forbidden_edges = forbidden_edges
         self.n_chains = n_chains
         self.n_sweeps = n_sweeps
         self.random_state = random_state
 
-    def fit(self, frame: pd.DataFrame, y: None = None) -> Self:
+    def fit(self, frame: pd.DataFrame, y: Any = None) -> Self:
         """Learn from a table, discarding whatever was learned before. `y` is not used."""
         with edit_lock(self):
             return self._fit(Cells.of(as_frame(frame)), {})
 
-    def partial_fit(self, rows: Any, y: None = None) -> Self:
+    def partial_fit(self, rows: Any, y: Any = None) -> Self:
         """Add rows, which may lack columns. This equals, and costs, a fit to all rows so far."""
         with edit_lock(self):
             if not self.__sklearn_is_fitted__():
@@ -124,26 +137,77 @@ class TableModel(BaseEstimator):
         Returns
         -------
         DataFrame
-            A column for each value, or each bin. Unless the values were declared, the last is
-            `UNSEEN`: the probability of a value that training did not show.
+            A column for each value, or each interval of a number. Unless the values were declared,
+            the last is `UNSEEN`: the probability of a value that training did not show.
         """
         return value_probabilities(table_record(self), as_frame(rows), column)
+
+    def predict_quantiles(
+        self, rows: Any, column: Hashable, quantiles: Sequence[float] = (0.05, 0.5, 0.95)
+    ) -> pd.DataFrame:
+        """Quantiles of a column of numbers or dates, given whatever other cells each row has.
+
+        Parameters
+        ----------
+        rows
+            As for `predict_proba`.
+        quantiles
+            Shares from 0 to 1. They rest on about a thousand draws, so the far tails are rough.
+
+        Returns
+        -------
+        DataFrame
+            A column for each quantile, with values that the column could hold.
+        """
+        return value_quantiles(table_record(self), as_frame(rows), column, quantiles)
 
     def impute(
         self, frame: Any, return_confidence: bool = False
     ) -> pd.DataFrame | tuple[pd.DataFrame, pd.DataFrame]:
-        """A copy of the frame, in which each gap has its most probable value among those seen.
+        """A copy of the frame, with its gaps filled so that each row's fills agree.
 
+        A category gets its most probable value among those seen, and a number or a date its median.
         The index, the observed cells and the dtypes are kept, unless a dtype cannot hold a value.
-        A binned column gets its most probable bin's median. Ignored and empty columns keep gaps.
+        Ignored and empty columns keep their gaps.
 
         Parameters
         ----------
         return_confidence
-            Also return each cell's probability: 1 if it was observed, NaN if it is still a gap.
+            Also return each cell's probability: 1 if it was observed, NaN if it is still a gap. A
+            number's is that of its interval in `predict_proba`.
         """
         filled, confidence = imputed(table_record(self), as_frame(frame))
         return (filled, confidence) if return_confidence else filled
+
+    def transform(self, frame: Any) -> pd.DataFrame:
+        """`impute`, for scikit-learn. The result has the fitted columns, in their order."""
+        fitted, frame = table_record(self), as_frame(frame)
+        if lacking := [name for name in fitted.cells.names if name not in frame.columns]:
+            raise ValueError(f"The table lacks the columns {lacking[:10]}, which the fit had.")
+        return imputed(fitted, frame.iloc[:, np.argsort(fitted.cells.places(frame))])[0]
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns of `transform`. Columns without names are x0, x1 and so on."""
+        return super().get_feature_names_out(input_features)
+
+    def imputations(self, frame: Any, n: int, *, random_state: Seed = None) -> list[pd.DataFrame]:
+        """`n` copies of the frame whose gaps are drawn at random, for multiple imputation.
+
+        Each draws the numbers' regressions afresh, so Rubin's rules apply. `random_state` takes the
+        place of the model's own.
+        """
+        fitted = table_record(self)
+        check_scalar(n, "n", numbers.Integral, min_val=1)
+        return drawn_frames(fitted, as_frame(frame), n, self._generator(random_state))
+
+    def sample(self, n: int, *, random_state: Seed = None) -> pd.DataFrame:
+        """`n` new rows, without the ignored columns. They are not anonymous: some may be real ones.
+
+        `random_state` takes the place of the model's own.
+        """
+        fitted = table_record(self)
+        check_scalar(n, "n", numbers.Integral, min_val=1, max_val=MAX_CELLS // len(fitted.columns))
+        return sampled(fitted, n, self._generator(random_state))
 
     def suspects(self, frame: Any, threshold: float = 0.9) -> pd.DataFrame:
         """Cells that look wrong, the surest first. A training row does not vouch for itself.
@@ -209,6 +273,22 @@ class TableModel(BaseEstimator):
     def method_(self) -> str:
         return "exact" if table_record(self).posterior.is_summed else "sample"
 
+    @property
+    def n_features_in_(self) -> int:
+        return len(table_record(self).cells.names)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        names = table_record(self).cells.names
+        if not all(isinstance(name, str) for name in names):
+            raise AttributeError("feature_names_in_ needs columns whose names are all text.")
+        return np.array(names, object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
@@ -216,18 +296,23 @@ class TableModel(BaseEstimator):
         if not isinstance(self.column_kinds, Mapping | None):
             raise TypeError("column_kinds must map names to kinds, as in {'zip': 'discrete'}.")
         given = self.column_kinds or {}
-        kinds = choose_kinds(cells, given)
-        options = self._options(len(kinds) - kinds.count("ignored"))
+        kinds = choose_kinds(cells, given, with_order=self.preset == "default")
+        options = self._options(cells.names, kinds)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         return self._adopt(
             fit_table(cells, kinds, {**announced, **given}, self.preset, options, seed)
         )
 
+    def _generator(self, random_state: Seed) -> np.random.Generator:
+        state = check_random_state(self.random_state if random_state is None else random_state)
+        return np.random.default_rng(state.randint(2**31 - 1))
+
     def _adopt(self, fitted: FittedTable) -> Self:
         self._fitted = fitted
         return self
 
-    def _options(self, columns: int) -> InferenceOptions:
+    def _options(self, names: list[Hashable], kinds: list[str]) -> InferenceOptions:
+        columns = len(kinds) - kinds.count("ignored")
         for name, choices in (("preset", list(PRESETS)), ("method", list(_METHODS))):
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} must be one of {choices}, not {getattr(self, name)!r}.")
@@ -246,7 +331,12 @@ class TableModel(BaseEstimator):
         elif self.preset == "default" or not (exact or columns <= _NARROW):
             limit = _USUAL_PARENTS
         schedule = Schedule.of(self.n_sweeps, columns)
-        return InferenceOptions(PRESETS[self.preset], exact, limit, self.n_chains, schedule, BAG)
+        given = self.max_parents
+        edges = known_edges(
+            self.required_edges, self.forbidden_edges, names, kinds, _MOST_PARENTS if given is None else given
+        )
+        of_numbers = _NUMBER_PARENTS if given is None else given
+        return InferenceOptions(PRESETS[self.preset], exact, limit, self.n_chains, schedule, BAG, edges, of_numbers)
 
 
 def table_record(model: TableModel) -> FittedTable:

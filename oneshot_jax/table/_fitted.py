@@ -11,9 +11,14 @@ import pandas as pd
 from .. import bayesnet
 from ..bayesnet import GAP
 from ._cells import Cells, places
-from ._columns import Column, check_numbers, net_columns, training_codes
+from ._columns import Column, net_columns, training_codes
+from ._families import Families, fitted_families
+from ._forms import Form, net_forms, training_rows
+from ._mixed_fit import GRAPHS, some_graphs
+from ._mixed_net import MixedNet
 from ._net import Net
 from ._posterior import Posterior
+from ._scales import Scale
 
 PRESETS = {
     "default": bayesnet.Prior(),
@@ -32,6 +37,8 @@ class FittedTable:
     kinds: list[str]
     bin_edges: list[list[float] | None]
     posterior: Posterior
+    scales: list[Scale | None]
+    families: Families | None  # if any column is a number or a date
 
     @functools.cached_property
     def columns(self) -> list[Column]:
@@ -39,9 +46,23 @@ class FittedTable:
         return net_columns(self.cells, self.kinds, self.bin_edges)
 
     @functools.cached_property
+    def forms(self) -> list[Form]:
+        """One for each node."""
+        return net_forms(self.cells, self.columns, self.scales)
+
+    @functools.cached_property
     def net(self) -> Net:
-        """The counts, which are made when the first question comes."""
+        """The counts of all columns' labels, which are made when the first question needs them."""
         return Net(self.posterior, *training_codes(self.cells, self.columns), PRESETS[self.preset])
+
+    @functools.cached_property
+    def mixed_net(self) -> MixedNet:
+        """It answers for a table with numbers, and draws rows for any table."""
+        rows, families = training_rows(self.cells, self.forms), self.families
+        if families is None:
+            graphs, views = some_graphs(self.posterior, GRAPHS), np.zeros((len(self.forms),) * 2, int)
+            families = fitted_families(self.forms, rows, rows, graphs, views, np.ones(len(rows)))
+        return MixedNet(self.forms, rows, families, PRESETS[self.preset])
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -71,12 +92,17 @@ class FittedTable:
         ]
 
     def encoded(self, frame: pd.DataFrame) -> np.ndarray:
-        """Rows by nodes: each cell's code. A column that the frame lacks is all gaps."""
-        codes = np.full((len(frame), len(self.columns)), GAP, np.int32)
+        """Rows by nodes: the cells of the net. A column that the frame lacks is all gaps."""
+        rows = np.full((len(frame), len(self.columns)), np.nan)
         for position, node in self.nodes(frame):
-            column = self.columns[node]
-            index, values = self.cells.factorized(column.place, frame.iloc[:, position])
-            if column.edges is not None:
-                check_numbers(frame.columns[position], values)
-            codes[:, node] = column.encode(index, values)
+            index, values = self.cells.factorized(self.columns[node].place, frame.iloc[:, position])
+            rows[:, node] = self.forms[node].encode(frame.columns[position], index, values)
+        return rows
+
+    def labelled(self, rows: np.ndarray) -> np.ndarray:
+        """Cells of the net as the codes that `net` counts."""
+        codes = np.full(rows.shape, GAP, np.int32)
+        for node, form in enumerate(self.forms):
+            is_known = ~np.isnan(rows[:, node])
+            codes[is_known, node] = form.label(rows[is_known, node])
         return codes

@@ -7,9 +7,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ._cells import Cells
-from ._columns import bin_edges, net_columns, training_codes
+from ._choices import chosen_forms
+from ._columns import label_edges, net_columns, training_codes
 from ._fitted import FittedTable
+from ._forms import net_forms, training_rows
 from ._gaps import learn_with_gaps
+from ._mixed_fit import learn_mixed
 from ._posterior import CHAINS_APART, InferenceOptions, Posterior
 
 # Warnings point at the line that called the estimator, this many frames up.
@@ -17,7 +20,7 @@ _CALLER = 5
 
 
 class ColumnWarning(UserWarning):
-    """A column was binned or set aside. `column_kinds` confirms or overrules that."""
+    """A column was binned or set aside, which `column_kinds` settles, or it holds infinities."""
 
 
 def fit_table(
@@ -29,13 +32,20 @@ def fit_table(
     seed: int,
 ) -> FittedTable:
     """Warns of any column that is binned or ignored, unless that is its `expected` kind."""
-    edges = [bin_edges(cells, i) if kind == "binned" else None for i, kind in enumerate(kinds)]
+    rng = np.random.default_rng(seed)
+    kinds, scales = chosen_forms(rng, cells, kinds, options.prior)
+    edges = label_edges(cells, kinds)
     columns = net_columns(cells, kinds, edges)
     training = training_codes(cells, columns)
     _announce(dict(zip(cells.names, kinds, strict=True)), expected)
-    posterior = learn_with_gaps(seed, *training, options)
+    _announce_infinities(cells, kinds)
+    if any(scales):
+        forms = net_forms(cells, columns, scales)
+        posterior, families = learn_mixed(rng, forms, training_rows(cells, forms), options)
+    else:
+        posterior, families = learn_with_gaps(seed, *training, options), None
     _warn_if_apart(posterior, [cells.names[column.place] for column in columns])
-    return FittedTable(preset, cells, kinds, edges, posterior)
+    return FittedTable(preset, cells, kinds, edges, posterior, scales, families)
 
 
 def _announce(kinds: dict[Hashable, str], known: Mapping[Hashable, str]) -> None:
@@ -50,6 +60,17 @@ def _announce(kinds: dict[Hashable, str], known: Mapping[Hashable, str]) -> None
                 ColumnWarning,
                 stacklevel=_CALLER,
             )
+
+
+def _announce_infinities(cells: Cells, kinds: list[str]) -> None:
+    columns = zip(cells.names, cells.values, kinds, strict=True)
+    # The values are sorted, so any infinity is at an end.
+    if names := [n for n, v, kind in columns if kind == "number" and {v[0], v[-1]} & {-np.inf, np.inf}]:
+        warnings.warn(
+            f"These columns hold infinities, which are kept but not learned from: {names}.",
+            ColumnWarning,
+            stacklevel=_CALLER,
+        )
 
 
 def _warn_if_apart(posterior: Posterior, names: list[Hashable]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import bayesnet
 from .._core import evenly_spaced, progress
-from ..bayesnet import distinct
+from ..bayesnet import Edges, category_scores, distinct
 from ._chains import Schedule, sample_graphs
 
 WIDE = 40  # A table with more columns than this is screened more strictly.
@@ -24,6 +24,8 @@ class InferenceOptions(NamedTuple):
     chains: int
     schedule: Schedule
     graphs: int  # how many exact draws to make
+    edges: Edges
+    number_parents: int  # the most that a number has
 
 
 class Posterior(NamedTuple):
@@ -70,6 +72,12 @@ class Posterior(NamedTuple):
         return parents, log_weight, place
 
 
+def unlinked(is_constant: np.ndarray, edges: Edges) -> list[int]:
+    """The nodes that take no part in any edge."""
+    required = {node for edge in edges.required for node in edge}
+    return [node for node in np.flatnonzero(is_constant).tolist() if node not in required]
+
+
 def learn(
     rng: np.random.Generator,
     codes: np.ndarray,
@@ -80,15 +88,23 @@ def learn(
     columns = len(sizes)
     keep = _WIDE_LARGER if columns > WIDE else _CANDIDATES - columns
     with progress("Scoring parents", columns) as advance:
-        scores = bayesnet.family_scores(
+        scores = category_scores(
             codes,
             sizes,
             options.prior,
-            max_parents=options.max_parents,
-            keep=None if options.exact else keep,
-            isolated=isolated,
-            advance=advance,
+            options.max_parents,
+            None if options.exact else keep,
+            isolated,
+            options.edges,
+            advance,
         )
+    return posterior_of(rng, scores, len(codes), options)
+
+
+def posterior_of(
+    rng: np.random.Generator, scores: bayesnet.Scores, rows: int, options: InferenceOptions
+) -> Posterior:
+    columns = len(scores.parents)
     if columns > WIDE:
         scores = _with_best_singles(scores)
     child, index = np.nonzero(np.isfinite(scores.log_weight))
@@ -103,7 +119,7 @@ def learn(
         graphs = bayesnet.exact_draws(key, scores, options.graphs)[None]
         by_chain = shares[None, child, index]
     else:
-        graphs = sample_graphs(key, scores, len(codes), options.chains, options.schedule)
+        graphs = sample_graphs(key, scores, rows, options.chains, options.schedule)
         visits = family[np.arange(columns), graphs].reshape(options.chains, -1)
         by_chain = np.array([np.bincount(v, minlength=len(child)) for v in visits])
         by_chain, log_evidence = by_chain / graphs.shape[1], np.nan

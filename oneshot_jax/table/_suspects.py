@@ -27,7 +27,7 @@ _ROWS_AT_ONCE = 1 << 17
 
 def suspect_cells(fitted: FittedTable, frame: pd.DataFrame, threshold: float) -> pd.DataFrame:
     """See `TableModel.suspects`."""
-    net, codes, found = fitted.net, fitted.encoded(frame), []
+    net, codes, found = fitted.net, fitted.labelled(fitted.encoded(frame)), []
     own, trials = net.training_copies(codes), _Trials(net)
     blocks = list(slices(len(codes), _ROWS_AT_ONCE))
     with progress("Checking columns", len(blocks) * frame.shape[1]) as advance:
