@@ -14,7 +14,7 @@ import numpy as np
 
 from .replacement import replacing
 
-FORMAT, VERSION = "oneshot_jax", 3
+FORMAT, VERSION = "oneshot_jax", 4
 _HEADER = "header.json"
 # We write no compression, but another program may have packed the archive again.
 _MOST_COMPRESSION = 100

@@ -11,7 +11,14 @@ if TYPE_CHECKING:
     from .inputs import kind_of, read_inputs
     from .labels import input_labels, known_classes, rename_class
     from .loading import load, load_classifier
-    from .table_reports import fill_typed, relation_report, suspect_report
+    from .table_reports import (
+        fill_typed,
+        gaps_to_fill,
+        relation_dot,
+        relation_report,
+        sample_typed,
+        suspect_report,
+    )
     from .typed_table import fit_typed, read_typed
 
 # Imported on first use, so that a command waits only for what it needs.
@@ -23,7 +30,14 @@ _NAMES = {
     "inputs": ("kind_of", "read_inputs"),
     "labels": ("input_labels", "known_classes", "rename_class"),
     "loading": ("load", "load_classifier"),
-    "table_reports": ("fill_typed", "relation_report", "suspect_report"),
+    "table_reports": (
+        "fill_typed",
+        "gaps_to_fill",
+        "relation_dot",
+        "relation_report",
+        "sample_typed",
+        "suspect_report",
+    ),
     "typed_table": ("fit_typed", "read_typed"),
 }
 

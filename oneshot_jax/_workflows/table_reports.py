@@ -1,11 +1,16 @@
 """A table model's answers, as the tables that the command writes."""
 
+import functools
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from ..table import CHAINS_APART, TableModel, table_record
+from ..table import CHAINS_APART, ORDERED, TableModel, table_record
 from .options import Say
-from .typed_table import TypedTable, fit_typed
+from .skip_logic import skips
+from .typed_table import TypedTable
 
 
 def relation_report(model: TableModel, threshold: float, say: Say) -> pd.DataFrame:
@@ -27,26 +32,85 @@ def relation_report(model: TableModel, threshold: float, say: Say) -> pd.DataFra
     return table.sort_values(["near_deterministic", "probability"], ascending=False, kind="stable")
 
 
+def relation_dot(model: TableModel, relations: pd.DataFrame) -> str:
+    """The relations in Graphviz's language. A bold edge is near-deterministic."""
+    node = {name: number for number, name in enumerate(table_record(model).names)}
+    # A label reads backslashes and ampersands as escapes of its own.
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n", "\r": ""})
+    lines = [f'n{number} [label="{str(name).translate(escapes)}"]' for name, number in node.items()]
+    for link in relations.itertuples():
+        style = "bold" if link.near_deterministic > 0.5 else "solid"
+        edge = f"n{node[link.parent]} -> n{node[link.child]}"
+        lines.append(f'{edge} [label="{link.probability:.2f}", style={style}]')
+    return "digraph relations {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
+
+
+def gaps_to_fill(table: TypedTable, columns: list[str], say: Say) -> pd.DataFrame:
+    """The gaps in these columns. With none named, all that no other column explains."""
+    gaps, named = table.values.isna(), table.sheet.columns(columns)
+    if unused := [name for name in named if name not in gaps]:
+        raise ValueError(f"The column {unused[0]!r} is left out, so it cannot be filled.")
+    gaps.loc[:, ~gaps.columns.isin(named or gaps.columns)] = False
+    for skip in skips(table.values):
+        if count := (is_skipped := gaps[skip.column] & skip.rows(table.values)).sum():
+            shown = " or ".join(
+                repr(str(table.written(skip.cause, v))[:40]) for v in skip.values[:3]
+            )
+            more = f" or {len(skip.values) - 3:,} more" * (len(skip.values) > 3)
+            what = (
+                "are filled as asked" if named else "stay empty, unless --column names their column"
+            )
+            say(
+                f"{count:,} gaps in {skip.column} follow {skip.cause}: they are where it is "
+                f"{shown}{more}. They {what}."
+            )
+            gaps[skip.column] &= ~is_skipped | bool(named)
+    return gaps
+
+
 def fill_typed(
-    table: TypedTable, discrete: list[str], seed: int, threshold: float, say: Say
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The cells as typed, with gaps filled where a value is that probable; and a list of those."""
-    cells, gaps, fills = table.sheet.cells.copy(), table.values.isna(), []
-    if gaps.any(axis=None):
-        model = fit_typed(table, discrete, seed, say)
-        filled, chance = model.impute(table.values, return_confidence=True)
-        for name, sure in (gaps & (chance >= threshold)).items():
-            for row in sure.index[sure]:
-                cells.at[row, name] = table.spelling[name][filled.at[row, name]]
-                fills.append((row, name, cells.at[row, name], round(chance.at[row, name], 3)))
-    return cells, pd.DataFrame(fills, columns=["row", "column", "value", "probability"])
+    model: TableModel, table: TypedTable, gaps: pd.DataFrame, threshold: float, with_intervals: bool
+) -> tuple[pd.DataFrame, list[tuple[Any, ...]]]:
+    """The cells as typed, with gaps filled where a value is that probable; and a list of those.
+
+    Each fill has its row, column and value, and then a probability, or a 90% interval's ends.
+    """
+    cells, rows, fills = table.sheet.cells.copy(), table.values[gaps.any(axis=1)], []
+    filled, chance = model.impute(rows, return_confidence=True)
+    for name, sure in (gaps.loc[rows.index] & (chance >= threshold)).items():
+        chosen, written = sure.index[sure], functools.partial(table.written, name)
+        cells.loc[chosen, name] = values = _objects(map(written, filled.loc[chosen, name]))
+        doubt = [(round(share, 3), None, None) for share in chance.loc[chosen, name]]
+        if with_intervals and len(chosen) and model.column_kinds_[name] in ORDERED:
+            ends = model.predict_quantiles(rows.loc[chosen], name, [0.05, 0.95])
+            doubt = [(None, written(low), written(high)) for low, high in ends.itertuples(False)]
+        fills += [
+            (row, name, value, *rest)
+            for row, value, rest in zip(chosen, values, doubt, strict=True)
+        ]
+    return cells, fills
+
+
+def sample_typed(model: TableModel, table: TypedTable, count: int) -> pd.DataFrame:
+    """New rows in the columns' own styles. Gaps that another column explains are kept."""
+    rows = model.sample(count)
+    for skip in skips(table.values[rows.columns]):
+        rows[skip.column] = rows[skip.column].astype(object).mask(skip.rows(rows))
+    return pd.DataFrame({
+        name: _objects(None if pd.isna(value) else table.written(name, value) for value in column)
+        for name, column in rows.items()
+    }, dtype=object)  # fmt: skip
+
+
+def _objects(values: Iterable[Any]) -> np.ndarray:
+    return np.fromiter(values, object)
 
 
 def suspect_report(model: TableModel, table: TypedTable, threshold: float) -> pd.DataFrame:
     """A row for each suspect cell, as it was typed, and numbered as in a spreadsheet."""
     found, cells = model.suspects(table.values, threshold), table.sheet.cells
     rows = [
-        (row, name, cells.at[row, name], table.spelling[name][value], round(chance, 4))
+        (row, name, cells.at[row, name], table.written(name, value), round(chance, 4))
         for row, name, value, chance in zip(
             cells.index[found.row], found.column, found.suggestion, found.probability, strict=True
         )

@@ -1,8 +1,10 @@
 """A user's table as the model should see it, and the way back to how its cells are typed."""
 
 import collections
+import datetime
+import decimal
 import warnings
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,22 +14,26 @@ from scipy.stats import contingency
 from sklearn.exceptions import ConvergenceWarning
 
 from ..data import (
+    Dates,
+    NumberStyle,
     Sheet,
     as_numbers,
     commonest,
     decimal_marks,
     folded,
+    read_dates,
     read_sheet,
     shared_unit,
     spaced,
     spellings,
     tidied,
     without_gaps,
+    without_unit,
 )
 from ..table import MAX_COLUMNS, ColumnWarning, TableModel
 from .options import Say, TableOptions, layout_of
 
-_DIGITS_OF_A_CODE = 5
+_DIGITS_OF_A_CODE, _ROUND_AMOUNT = 5, 50
 # Spellings are compared by their rows only if the second is in this share of the cells.
 _SHARE_TO_COMPARE, _ROWS_TO_COMPARE, _BY_CHANCE = 0.02, 500, 1e-4
 
@@ -37,9 +43,16 @@ class TypedTable(NamedTuple):
     mark: str | None
     """The decimal mark, if the columns agree on one."""
     values: pd.DataFrame
-    """Numbers, texts and None, for the columns that are used. Case is kept where it matters."""
+    """Numbers, dates, texts and None, in the columns that are used. Case is kept if it matters."""
     spelling: dict[Hashable, dict[Any, Any]]
     """For each column and value, the way it is most often typed."""
+    writers: dict[Hashable, Callable[[Any], Any]]
+    """For a column of numbers or dates, how to type a value that it has not shown."""
+
+    def written(self, name: Hashable, value: Any) -> Any:
+        """A value in the column's own style."""
+        spelling = self.spelling[name]
+        return spelling[value] if value in spelling else self.writers[name](value)
 
     @property
     def style(self) -> dict[str, Any]:
@@ -48,27 +61,88 @@ class TypedTable(NamedTuple):
         return {"delimiter": self.sheet.delimiter, "encoding": self.sheet.encoding, "mark": mark}
 
 
-def read_typed(path: Path, reading: TableOptions, discrete: list[str], say: Say) -> TypedTable:
+def read_typed(
+    path: Path, reading: TableOptions, discrete: list[str], say: Say, day_first: bool | None = None
+) -> TypedTable:
     gaps = reading.gap or []
     sheet = read_sheet(path, layout_of(reading, MAX_COLUMNS + len(reading.ignore or [])))
     sheet, kept_as_text = sheet.without_short_rows(), sheet.columns(discrete)
     sheet.note_empty_rows()
     cells = sheet.cells[sheet.data_columns(sheet.columns(reading.ignore or []), kept_as_text)]
     sheet.check_cells(cells.columns, gaps)
-    numeric = cells.drop(columns=kept_as_text, errors="ignore")
-    marks = decimal_marks(numeric, gaps, sheet.delimiter, reading.decimal)
-    values, spelling = {}, {}
-    for name, column in cells.items():
-        typed = without_gaps(column, gaps, reading.keep_case)
-        numbers = as_numbers(typed, marks.get(name, "."))
-        if name not in kept_as_text:
-            _note_near_numbers(typed, np.isnan(numbers), say)
-        is_text = name in kept_as_text or np.isnan(numbers).any() or _are_codes(typed, numbers)
-        keys = _text_keys(typed, cells, reading.keep_case) if is_text else numbers.tolist()
-        values[name] = pd.Series(keys, typed.index, object).reindex(cells.index)
-        spelling[name] = commonest(keys, (c.strip() if isinstance(c, str) else c for c in typed))
+    typed = {name: without_gaps(column, gaps, reading.keep_case) for name, column in cells.items()}
+    free = {name: column for name, column in typed.items() if name not in kept_as_text}
+    units = {name: shared_unit(column) for name, column in free.items()}
+    bare = {
+        name: column.map(without_unit) if units[name] else column for name, column in free.items()
+    }
+    marks = decimal_marks(pd.DataFrame(bare, dtype=object), [], sheet.delimiter, reading.decimal)
+    numbers = {name: as_numbers(column, marks[name]) for name, column in bare.items()}
+    texts = {
+        name: list(dict.fromkeys(map(spaced, column)))
+        for name, column in free.items()
+        if np.isnan(numbers[name]).all() and not _are_dates(column)
+    }
+    dates = read_dates(texts, day_first)
+
+    values, spelling, writers = {}, {}, dict[Hashable, Callable[[Any], Any]]()
+    for name, column in typed.items():
+        if name in dates and _all_read(column, dates[name], say):
+            keys, writers[name] = (
+                [dates[name].values[spaced(c)] for c in column],
+                dates[name].written,
+            )
+        elif name in free and _are_dates(column):
+            keys, writers[name] = column.tolist(), _as_stored
+        elif name in free and _are_numbers(bare[name], numbers[name], say):
+            keys, writers[name] = (
+                numbers[name].tolist(),
+                _number_writer(bare[name], marks[name], units[name]),
+            )
+        else:
+            keys = _text_keys(column, cells, reading.keep_case)
+        values[name] = pd.Series(keys, column.index, object).reindex(cells.index)
+        spelling[name] = commonest(keys, (c.strip() if isinstance(c, str) else c for c in column))
     mark, *others = set(marks.values()) or {reading.decimal or "."}
-    return TypedTable(sheet, None if others else mark, pd.DataFrame(values, cells.index), spelling)
+    frame = pd.DataFrame(values, cells.index)
+    return TypedTable(sheet, None if others else mark, frame, spelling, writers)
+
+
+def _are_dates(typed: pd.Series) -> bool:
+    """Whether the file itself stores them as dates, times or durations."""
+    kinds = datetime.date, datetime.time, datetime.timedelta
+    return any(all(isinstance(cell, kind) for cell in typed) for kind in kinds)
+
+
+def _as_stored(value: Any) -> Any:
+    if isinstance(value, pd.Timestamp):
+        return value.to_pydatetime()
+    return value.to_pytimedelta() if isinstance(value, pd.Timedelta) else value
+
+
+def _all_read(typed: pd.Series, dates: Dates, say: Say) -> bool:
+    if dates.stray is not None:
+        _note_stray(typed, [spaced(cell) for cell in typed].index(dates.stray), say)
+    return dates.stray is None
+
+
+def _are_numbers(typed: pd.Series, numbers: np.ndarray, say: Say) -> bool:
+    is_text = np.isnan(numbers)
+    if 0 < is_text.sum() < len(typed) / 2:
+        _note_stray(typed, int(is_text.argmax()), say)
+    return not is_text.any() and not _are_codes(typed, numbers)
+
+
+def _number_writer(
+    typed: pd.Series, mark: str, unit: tuple[str, str] | None
+) -> Callable[[float], Any]:
+    texts = {tidied(cell) for cell in typed if isinstance(cell, str)}
+    if texts and 2 * sum(isinstance(cell, str) for cell in typed) > len(typed):
+        return NumberStyle.of(texts, mark, unit).written
+    if all(isinstance(cell, decimal.Decimal) for cell in typed):
+        return lambda number: decimal.Decimal(repr(number)).quantize(typed.iloc[0])
+    has_floats = any(isinstance(cell, float) for cell in typed)
+    return lambda number: number if has_floats or number % 1 else int(number)
 
 
 def _text_keys(typed: pd.Series, cells: pd.DataFrame, keep_case: bool) -> list[str]:
@@ -98,16 +172,13 @@ def _are_related(first: list[str], second: list[str]) -> bool:
     return bool(test.pvalue < _BY_CHANCE)
 
 
-def _note_near_numbers(typed: pd.Series, is_text: np.ndarray, say: Say) -> None:
-    """Says why a column that a person would call numeric is not."""
-    if 0 < is_text.sum() < len(typed) / 2:
-        row = typed.index[is_text.argmax()]
-        say(
-            f"{typed.name} is read as text, since row {row} has {str(typed[row])[:40]!r}. If that "
-            "means an empty cell, name it with --gap."
-        )
-    elif is_text.any() and (unit := shared_unit(typed)):
-        say(f"{typed.name} is read as text. To have it read as numbers, remove their {unit!r}.")
+def _note_stray(typed: pd.Series, place: int, say: Say) -> None:
+    """Says why a column that a person would call numbers or dates is not."""
+    row = typed.index[place]
+    say(
+        f"{typed.name} is read as text, since row {row} has {str(typed[row])[:40]!r}. If that "
+        "means an empty cell, name it with --gap."
+    )
 
 
 def _are_codes(typed: pd.Series, numbers: np.ndarray) -> bool:
@@ -120,6 +191,8 @@ def _are_codes(typed: pd.Series, numbers: np.ndarray) -> bool:
         text.isdecimal() and text[0] == "0" and text != "0" for text in texts
     ):
         return True
+    if not np.any(numbers % _ROUND_AMOUNT):
+        return False
     return len(lengths) == 1 and min(lengths) >= _DIGITS_OF_A_CODE and 2 * len(texts) <= len(typed)
 
 
@@ -134,7 +207,13 @@ def fit_typed(
         warnings.simplefilter("ignore", ColumnWarning)
         warnings.simplefilter("ignore", ConvergenceWarning)
         model = TableModel(column_kinds=kinds, random_state=seed, **settings).fit(table.values)
-    for kind, what in (("binned", "Numbers put in bins"), ("ignored", "Left out as identifiers")):
+    for kind, what in (
+        ("number", "Taken as numbers"),
+        ("date", "Taken as dates or times"),
+        ("ignored", "Left out as identifiers"),
+    ):
         if names := [name for name, its in model.column_kinds_.items() if its == kind]:
-            say(f"{what}: {', '.join(map(str, names))}. --discrete COLUMN keeps a column's values.")
+            say(f"{what}: {', '.join(map(str, names))}.")
+    if set(model.column_kinds_.values()) != {"discrete"}:
+        say("--discrete COLUMN makes a column's values unordered categories.")
     return model

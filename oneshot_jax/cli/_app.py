@@ -11,7 +11,7 @@ from ._demo import demo
 from ._diagnose import diagnose
 from ._experiments import benchmark, reproduce
 from ._show import show
-from ._table import check, fill, relations
+from ._table import check, fill, relations, sample
 
 
 class _Program(typer.Typer):
@@ -34,7 +34,7 @@ app = _Program(
 )
 _table = typer.Typer(
     no_args_is_help=True,
-    help="Find a table's relations, fill its gaps, or check its cells.\n\n"
+    help="Find a table's relations, fill its gaps, check its cells, or draw new rows.\n\n"
     "Example: oneshot table check hospitals.csv",
 )
 
@@ -81,6 +81,6 @@ for _command in (
     benchmark,
 ):
     app.command()(_command)
-for _command in (relations, fill, check):
+for _command in (relations, fill, check, sample):
     _table.command()(_command)
 app.add_typer(_table, name="table")

@@ -7,12 +7,13 @@ from ._tfds import msr_cambridge
 # These are not public. The folders above this one use them.
 from ._arrays import read_arrays
 from ._cells import commonest, folded, is_blank, spaced, tidied, without_gaps
+from ._dates import Dates, read_dates
 from ._folders import is_image, list_images, subfolder
 from ._header import counts_rows
 from ._images import Images, as_list, rgb
 from ._letter_case import case_matters, note_joined, spellings
 from ._limits import MOST_COLUMNS
-from ._numbers import as_numbers, decimal_marks, shared_unit
+from ._numbers import NumberStyle, as_numbers, decimal_marks, shared_unit, without_unit
 from ._rows import Layout
 from ._sets import is_set_name
 from ._sheets import SUFFIXES, Sheet, read_sheet

@@ -1,16 +1,17 @@
 """Numbers as people type them, with either decimal mark."""
 
+import collections
 import decimal
 import math
 import re
 import warnings
 from collections.abc import Collection, Hashable, Iterable
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from ._cells import without_gaps
+from ._cells import spaced, without_gaps
 
 # The quantifiers are possessive, so that a long cell that is no number fails in linear time.
 _NUMBER = {
@@ -26,7 +27,11 @@ _GROUPED = {
     )
     for mark, other in (".,", ",.")
 }
-_AMOUNT = re.compile(r"[-+]?([$€£¥₹]?) ?[-+]?\d(?:[\d.,' ]*\d)? ?([^\d\s]{0,6})")
+_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY"
+_AMOUNT = re.compile(
+    rf"([-+\N{{MINUS SIGN}}]?)((?:{_CURRENCY}) ?|)"
+    r"([-+]?\.?\d(?:[\d.,' \u2019]{{0,30}}\d)?)( ?[^\d\s]{{1,8}}|)"
+)
 _MOST_WORDS = 0.2
 
 
@@ -53,14 +58,49 @@ def as_numbers(cells: pd.Series, mark: str) -> np.ndarray:
     return np.array([as_number(cell, mark) for cell in cells.tolist()], float)
 
 
-def shared_unit(cells: Iterable[Any]) -> str:
-    """The currency or unit, if every cell is a number with the same one."""
-    units = set()
+def shared_unit(cells: Iterable[Any]) -> tuple[str, str] | None:
+    """What stands before and after the digits, if every cell has the same currency or unit."""
+    units: collections.Counter[tuple[str, str]] = collections.Counter()
     for cell in cells:
-        if not (amount := _AMOUNT.fullmatch(" ".join(str(cell).split()))):
-            return ""
-        units.add(amount[1] + amount[2])
-    return units.pop() if len(units) == 1 else ""
+        if not (amount := _AMOUNT.fullmatch(spaced(cell))):
+            return None
+        units[amount[2], amount[4]] += 1
+    bare = {(before.strip(), after.strip()) for before, after in units}
+    # A lone point or comma is part of the number.
+    is_shared = len(bare) == 1 and "".join(bare.pop()).strip(".,")
+    return units.most_common(1)[0][0] if is_shared else None
+
+
+def without_unit(cell: Any) -> Any:
+    amount = _AMOUNT.fullmatch(spaced(cell)) if isinstance(cell, str) else None
+    return amount[1] + amount[3] if amount else cell
+
+
+class NumberStyle(NamedTuple):
+    """How a column's numbers are typed."""
+
+    mark: str
+    thousands: str
+    decimals: int | None  # if every number shows the same count
+    unit: tuple[str, str]
+
+    @classmethod
+    def of(cls, texts: Collection[str], mark: str, unit: tuple[str, str] | None) -> Self:
+        """From the texts without their unit."""
+        grouped = (found[1] for text in texts if (found := _GROUPED[mark].fullmatch(text)))
+        decimals = {len(text.partition(mark)[2]) for text in texts if "e" not in text.lower()}
+        return cls(
+            mark,
+            next(grouped, ""),
+            decimals.pop() if len(decimals) == 1 else None,
+            unit or ("", ""),
+        )
+
+    def written(self, number: float) -> str:
+        digits = decimal.Decimal(f"{abs(number):.15g}")
+        text = f"{digits:,f}" if self.decimals is None else f"{digits:,.{self.decimals}f}"
+        text = text.translate({ord(","): self.thousands, ord("."): self.mark})
+        return f"{'-' * (number < 0)}{self.unit[0]}{text}{self.unit[1]}"
 
 
 def decimal_marks(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._core import evenly_spaced
 from ..bayesnet import GAP, distinct
-from ..table import CHAINS_APART, FittedTable, Net, replicate, table_draws
+from ..table import CHAINS_APART, FittedTable, replicated, table_draws
 from ._figure import PlotData
 from ._nuts import compared_with_closed_form
 from ._report import Diagnosis, Finding, agreement, coverage, mixing, summarised
@@ -43,8 +43,8 @@ def diagnose_table(fitted: FittedTable, with_nuts: bool, seed: int) -> Diagnosis
         text = "Graphs were learned from a few completions of the rows, which this does not check."
         findings.append(Finding("Gaps", None, text))
 
-    observed, replicated = _agreeing_pairs(fitted.net, np.random.default_rng(seed))
-    findings.append(coverage(observed, replicated, "counts of rows that agree on two columns"))
+    observed, made = _agreeing_pairs(fitted, np.random.default_rng(seed))
+    findings.append(coverage(observed, made, "counts of rows that agree on two columns"))
     comparison = None
     if with_nuts:
         comparison, finding = _against_nuts(fitted, seed)
@@ -52,15 +52,16 @@ def diagnose_table(fitted: FittedTable, with_nuts: bool, seed: int) -> Diagnosis
     traces = {name: values[name] for name in ("log_joint", "num_edges")}
     traces[f"{names[parent]} to {names[child]}"] = values["edge"][..., parent, child]
     shown = PlotData(
-        traces, pd.DataFrame(gap, names, names), "an edge", observed, replicated, "rows that agree"
+        traces, pd.DataFrame(gap, names, names), "an edge", observed, made, "rows that agree"
     )
     return Diagnosis(findings, summary.drop(columns="element"), data, comparison, shown)
 
 
-def _agreeing_pairs(net: Net, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _agreeing_pairs(fitted: FittedTable, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """For pairs of columns, how many pairs of rows agree on both: observed, and in replicates."""
+    net = fitted.net
     rows = rng.permutation(net.rows.codes.T.repeat(net.rows.weight, axis=0))[:_MOST_ROWS]
-    made = replicate(net, _REPLICATES * len(rows), rng).reshape(_REPLICATES, *rows.shape)
+    made = replicated(fitted, _REPLICATES * len(rows), rng).reshape(_REPLICATES, *rows.shape)
     tables = np.concatenate([rows[None], made])
     pairs = np.array(list(itertools.combinations_with_replacement(range(rows.shape[1]), 2)))
     counts = []

@@ -7,11 +7,11 @@ from ._fitting import ColumnWarning
 # isort: split
 # These are not public. The folders above this one use them.
 from ._cells import MAX_COLUMNS
+from ._columns import ORDERED
 from ._draws import table_draws
 from ._estimator import restored_table, table_record
+from ._fills import replicated
 from ._fitted import FittedTable
-from ._net import Net
-from ._particles import replicate
 from ._posterior import CHAINS_APART
 
 __all__ = ["UNSEEN", "ColumnWarning", "TableModel"]

@@ -23,7 +23,9 @@ def answers(
 ) -> Iterator[tuple[int, np.ndarray, Any]]:
     """A node, some of the rows that ask about their gap in it, and their answers, in turn."""
     if fitted.families is not None:
-        yield from fitted.mixed_net.answers(rows, asked, _PATIENT_PARTICLES if patient else PARTICLES)
+        yield from fitted.mixed_net.answers(
+            rows, asked, _PATIENT_PARTICLES if patient else PARTICLES
+        )
         return
     net, codes = fitted.net, fitted.labelled(rows)
     work = _PATIENT_WORK if patient and fitted.preset != "default" else _EXACT_WORK
@@ -35,7 +37,9 @@ def answers(
             yield node, row, conditional(net, codes[row], node, work, own)
 
 
-def _about(fitted: FittedTable, frame: pd.DataFrame, column: Hashable) -> Iterator[tuple[int, np.ndarray, Any]]:
+def _about(
+    fitted: FittedTable, frame: pd.DataFrame, column: Hashable
+) -> Iterator[tuple[int, np.ndarray, Any]]:
     rows = fitted.encoded(frame.loc[:, [name != column for name in frame.columns]])
     asked = np.broadcast_to(np.arange(rows.shape[1]) == fitted.node(column), rows.shape)
     return answers(fitted, rows, asked, patient=True)
@@ -52,13 +56,17 @@ def value_probabilities(fitted: FittedTable, frame: pd.DataFrame, column: Hashab
     return pd.DataFrame(result, frame.index, labels, copy=False)
 
 
-def value_quantiles(fitted: FittedTable, frame: pd.DataFrame, column: Hashable, quantiles: Any) -> pd.DataFrame:
+def value_quantiles(
+    fitted: FittedTable, frame: pd.DataFrame, column: Hashable, quantiles: Any
+) -> pd.DataFrame:
     """See `TableModel.predict_quantiles`."""
     form, shares = fitted.forms[fitted.node(column)], np.atleast_1d(np.asarray(quantiles, float))
     if shares.ndim != 1 or not len(shares) or not ((shares >= 0) & (shares <= 1)).all():
         raise ValueError(f"quantiles must be a list of numbers from 0 to 1, not {quantiles!r}.")
     if not form.column.values or not ordered_kind(form.column.values):
-        raise ValueError(f"Column {column!r} does not hold numbers or dates, so it has no quantiles.")
+        raise ValueError(
+            f"Column {column!r} does not hold numbers or dates, so it has no quantiles."
+        )
     cells = np.empty((len(frame), len(shares)))
     for _, row, answer in _about(fitted, frame, column):
         cells[row] = form.quantiles(answer, shares)

@@ -42,7 +42,9 @@ def sample_graphs(
     has_required = scores.log_prior[:, 0] <= bayesnet.RULED_OUT
     if has_required.any():
         # A random graph may leave no room for a required edge. These nodes' second sets are theirs.
-        state = state._replace(graphs=np.broadcast_to(has_required, state.graphs.shape).astype(np.int32))
+        state = state._replace(
+            graphs=np.broadcast_to(has_required, state.graphs.shape).astype(np.int32)
+        )
     # Barriers between graphs grow with the rows, so the flattest rung sees a fixed number of them.
     flattest = min(0.1, 50 / rows)
     ladder = np.broadcast_to(np.geomspace(1, flattest, state.powers.shape[1]), state.powers.shape)

@@ -7,7 +7,15 @@ import numpy as np
 from .. import bayesnet
 from ..bayesnet import Edges, Reach, log_student_mass
 from ._cells import Cells
-from ._columns import ORDERED, UNDECIDED, label_edges, lists_values, net_columns, observed, ordered_kind
+from ._columns import (
+    ORDERED,
+    UNDECIDED,
+    label_edges,
+    lists_values,
+    net_columns,
+    observed,
+    ordered_kind,
+)
 from ._dates import calendar, date_type, limits
 from ._forms import net_forms, training_rows
 from ._mixed_scores import MixedScores
@@ -19,8 +27,8 @@ _ROWS = 3000
 _GREEDY = Reach(3, 8, pool=8)
 # A column stays discrete unless the log evidence for numbers is higher by this much.
 _MARGIN = 3.0
-# Many whole numbers are codes only if the log evidence for that is higher by this much a row.
-_CODE_MARGIN = 1.0
+# Many whole numbers are codes only if other columns then tell this much more of each, in nats.
+_CODE_MARGIN = 0.3
 
 
 def chosen_forms(
@@ -51,12 +59,19 @@ def chosen_forms(
             log_evidence(scale.cell(known[:, node]), parents) - _cost(free, len(known))
             for scale, free in candidates[i]
         ]
-        scales[i] = candidates[i][np.argmax(evidence)][0]
+        scale, free = candidates[i][np.argmax(evidence)]
+        scales[i] = scale
         if kinds[i] == UNDECIDED:
             as_number = max(evidence) + found.log_prior[found.log_weight.argmax()]
-            as_category = scorer.as_category(node, rows[:, node], _GREEDY)
-            margin = _MARGIN if lists_values(cells, i) else -_CODE_MARGIN * len(known)
-            if as_number < as_category + margin:
+            as_category = scorer.as_category(node, rows[:, node], _GREEDY).log_weight
+            if lists_values(cells, i):
+                is_discrete = as_number < as_category.max() + _MARGIN
+            else:
+                # People favour round amounts, which only counting can learn. That makes no code.
+                alone = log_evidence(scale.cell(known[:, node]), []) - _cost(free, len(known))
+                lead = (as_category.max() - as_category[0]) - (as_number - alone)
+                is_discrete = lead > _CODE_MARGIN * len(known)
+            if is_discrete:
                 chosen[i], scales[i] = "discrete", None
     return chosen, scales
 

@@ -26,7 +26,9 @@ class Graph:
 
     def __init__(self, factors: list[Factor], parents: list[list[int]]) -> None:
         self.factors, self.parents = factors, parents
-        self.children = [[k for k, its in enumerate(parents) if j in its] for j in range(len(parents))]
+        self.children = [
+            [k for k, its in enumerate(parents) if j in its] for j in range(len(parents))
+        ]
         self.order: list[int] = []
         waiting = dict(enumerate(map(set, parents)))
         while ready := [node for node, its in waiting.items() if its.isdisjoint(waiting)]:
@@ -55,7 +57,9 @@ class Noise(NamedTuple):
             return self.rng.random((rows, particles))
         return _strata(node, particles, self.offset, False)[0]
 
-    def student(self, node: int, rows: int, particles: int, freedom: int) -> tuple[np.ndarray, np.ndarray]:
+    def student(
+        self, node: int, rows: int, particles: int, freedom: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Standard draws, and which quarter of the particles is not to be steered."""
         if self.rng is not None:
             return self.rng.standard_t(freedom, (rows, particles)), np.arange(particles) % 4 == 0
@@ -168,7 +172,10 @@ class Cloud:
         size = self._rows.forms[node].views[0].size
         return [
             (places[chunk], width)
-            for places, width in [(np.flatnonzero(~varies), 1), (np.flatnonzero(varies), self._particles)]
+            for places, width in [
+                (np.flatnonzero(~varies), 1),
+                (np.flatnonzero(varies), self._particles),
+            ]
             for chunk in slices(len(places), _CHUNK_ELEMENTS // (width * size))
         ]
 
@@ -183,7 +190,9 @@ class Cloud:
             codes[has] = drawn.code(view)[drawn.slot[row[has]], :width]
         return codes
 
-    def _sums(self, node: int, factor: NumberFactor, row: np.ndarray, width: int, without: int = -1) -> np.ndarray:
+    def _sums(
+        self, node: int, factor: NumberFactor, row: np.ndarray, width: int, without: int = -1
+    ) -> np.ndarray:
         if node not in self._observed_sums:
             total = np.repeat(factor.unknown[:, None], len(self._rows.cells[0]), 1)
             for parent, terms in factor.terms.items():
@@ -214,12 +223,17 @@ class Cloud:
         assert isinstance(factor, CategoryFactor)
         seen, size = len(form.column.values), form.views[0].size
         own = self._along(factor, node, row, width)
-        own[..., seen:] += -np.inf if self._seen_only and seen else np.log(max(1, form.column.reserved))
+        own[..., seen:] += (
+            -np.inf if self._seen_only and seen else np.log(max(1, form.column.reserved))
+        )
         if self._seen_only:
             own -= np.logaddexp.reduce(own, axis=2, keepdims=True)
         steering = np.zeros((len(row), width, size))
         for child in self._graph.children[node]:
-            other, has = self._graph.factors[child], self._has(child, row) & self._informs[child, row]
+            other, has = (
+                self._graph.factors[child],
+                self._has(child, row) & self._informs[child, row],
+            )
             if isinstance(other, CategoryFactor):
                 for parent in set(self._graph.parents[child]) - {node}:
                     has &= self._has(parent, row)
@@ -237,14 +251,18 @@ class Cloud:
         ]
         return factor.log_along(member, codes, factor.members[member][1].size)
 
-    def _number_along(self, child: int, factor: NumberFactor, node: int, row: np.ndarray, width: int) -> np.ndarray:
+    def _number_along(
+        self, child: int, factor: NumberFactor, node: int, row: np.ndarray, width: int
+    ) -> np.ndarray:
         ((_, table),) = factor.terms[node]
         sums = self._sums(child, factor, row, width, node)[..., None] + table[:, None, None]
         is_known = self._rows.is_known[child, row]
         if is_known.all():
             return factor.log_recorded(self._rows.cell(child).take(row), sums)
         result, drawn = np.empty(sums.shape[1:]), self._drawn[child]
-        result[is_known] = factor.log_recorded(self._rows.cell(child).take(row[is_known]), sums[:, is_known])
+        result[is_known] = factor.log_recorded(
+            self._rows.cell(child).take(row[is_known]), sums[:, is_known]
+        )
         score = drawn.score[drawn.slot[row[~is_known]], :width, None]
         result[~is_known] = factor.log_density(score, sums[:, ~is_known])
         return result
@@ -280,17 +298,24 @@ class Cloud:
         self._drawn[node] = _Drawn(row, len(self._rows.cells[0]), cells, score)
         return -np.log(is_plain.mean() + (1 - is_plain.mean()) * ratio)
 
-    def _steered(self, node: int, row: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _steered(
+        self, node: int, row: np.ndarray, mean: np.ndarray, scale: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """A number's mean and scale given its observed numeric children, by Gauss-Newton steps."""
         messages = []
         for child in self._graph.children[node]:
-            factor, has = self._graph.factors[child], np.flatnonzero(self._rows.is_known[child, row])
+            factor, has = (
+                self._graph.factors[child],
+                np.flatnonzero(self._rows.is_known[child, row]),
+            )
             if isinstance(factor, NumberFactor) and len(has):
                 sums = self._sums(child, factor, row[has], self._particles)
                 (view, table), cell = factor.terms[node][0], self._rows.cell(child).take(row[has])
                 # Knowing the node removes its share of the doubt.
                 sums[2] += table[2, 0] + np.minimum(cell.high - cell.low, 4)[:, None] ** 2 / 12
-                messages.append((has, view, table[0], cell.score[:, None] - sums[0], factor.variance(sums)))
+                messages.append(
+                    (has, view, table[0], cell.score[:, None] - sums[0], factor.variance(sums))
+                )
         centre, precision = mean, scale**-2
         for _ in range(_NEWTON_STEPS if messages else 0):
             precision = scale**-2

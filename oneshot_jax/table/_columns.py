@@ -97,8 +97,10 @@ def observed(cells: Cells, column: int) -> tuple[np.ndarray, np.ndarray]:
 def lists_values(cells: Cells, column: int) -> bool:
     """Whether an ordered column's labels are its values, and not bins."""
     values = cells.values[column]
-    return cells.declared[column] or len(values) <= FEW_VALUES or (
-        date_type(values) is not None and not _is_mostly_unique(cells, column)
+    return (
+        cells.declared[column]
+        or len(values) <= FEW_VALUES
+        or (date_type(values) is not None and not _is_mostly_unique(cells, column))
     )
 
 

@@ -333,10 +333,16 @@ class TableModel(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         schedule = Schedule.of(self.n_sweeps, columns)
         given = self.max_parents
         edges = known_edges(
-            self.required_edges, self.forbidden_edges, names, kinds, _MOST_PARENTS if given is None else given
+            self.required_edges,
+            self.forbidden_edges,
+            names,
+            kinds,
+            _MOST_PARENTS if given is None else given,
         )
         of_numbers = _NUMBER_PARENTS if given is None else given
-        return InferenceOptions(PRESETS[self.preset], exact, limit, self.n_chains, schedule, BAG, edges, of_numbers)
+        return InferenceOptions(
+            PRESETS[self.preset], exact, limit, self.n_chains, schedule, BAG, edges, of_numbers
+        )
 
 
 def table_record(model: TableModel) -> FittedTable:

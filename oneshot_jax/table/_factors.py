@@ -20,7 +20,9 @@ _TILE = 16384
 class CategoryFactor:
     """A family's counts. Its members are the child and then the parents, each in one view."""
 
-    def __init__(self, tables: bayesnet.Tables, index: int, members: list[tuple[int, View]]) -> None:
+    def __init__(
+        self, tables: bayesnet.Tables, index: int, members: list[tuple[int, View]]
+    ) -> None:
         self._tables, self._index, self.members = tables, index, members
         self._shape = tuple(view.codes for _, view in members)
 
@@ -106,7 +108,9 @@ def factors_of(
             factors.append(NumberFactor(forms, nodes, regression))
         elif tables is not None:
             pairs = zip([child, *nodes], [0, *views], strict=True)
-            factors.append(CategoryFactor(tables, next(index), [(j, forms[j].views[v]) for j, v in pairs]))
+            factors.append(
+                CategoryFactor(tables, next(index), [(j, forms[j].views[v]) for j, v in pairs])
+            )
     return factors
 
 

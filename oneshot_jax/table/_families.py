@@ -68,7 +68,12 @@ def fitted_families(
 
 
 def refitted(
-    fitted: Families, graph: int, forms: list[Form], rows: np.ndarray, completed: np.ndarray, share: np.ndarray
+    fitted: Families,
+    graph: int,
+    forms: list[Form],
+    rows: np.ndarray,
+    completed: np.ndarray,
+    share: np.ndarray,
 ) -> Families:
     """One of the graphs, fitted to another completion."""
     parents, views = np.full((2, len(forms), len(forms)), -1)

@@ -1,5 +1,6 @@
 """What a table model's file holds. See docs/file-format.md."""
 
+import dataclasses
 import datetime
 import decimal
 import os
@@ -13,6 +14,7 @@ from .._core import ArrayMap, Arrays, require, write_archive
 from ._cells import Cells
 from ._file_checks import check_table
 from ._fitted import FittedTable
+from ._number_file import family_arrays, read_families, read_scales, scale_parts
 from ._posterior import Posterior
 
 # The name in the file of each array of the posterior. These names never change.
@@ -30,6 +32,8 @@ _POSTERIOR_KEYS = ArrayMap(
         "posterior.log_evidence": "log_evidence",
     },
 )
+
+_EDGE_SETTINGS = ("required_edges", "forbidden_edges")
 
 # Values that JSON lacks are objects with one key: their type's name, which leads to their parts.
 _TYPES: dict[str, tuple[type, Callable[[Any], Any], Callable[..., Any]]] = {
@@ -71,6 +75,12 @@ def save_table(path: str | os.PathLike[str], fitted: FittedTable, settings: dict
         settings["random_state"] = None
     if settings["column_kinds"] is not None:
         settings["column_kinds"] = list(settings["column_kinds"].items())
+    for name in _EDGE_SETTINGS:
+        if settings[name] is not None:
+            settings[name] = list(settings[name])
+    grids, arrays = scale_parts(fitted.scales)
+    if fitted.families is not None:
+        arrays |= family_arrays(fitted.families)
     header = {
         "model": "TableModel",
         "settings": {name: _encoded(value) for name, value in settings.items()},
@@ -80,8 +90,10 @@ def save_table(path: str | os.PathLike[str], fitted: FittedTable, settings: dict
         "declared": cells.declared,
         "kinds": fitted.kinds,
         "edges": fitted.bin_edges,
+        "grids": grids,
     }
-    write_archive(path, header, {"codes": cells.codes} | _POSTERIOR_KEYS.arrays(fitted.posterior))
+    arrays = {"codes": cells.codes} | _POSTERIOR_KEYS.arrays(fitted.posterior) | arrays
+    write_archive(path, header, arrays)
 
 
 def read_table_model(header: dict[str, Any], arrays: Arrays) -> tuple[FittedTable, dict[str, Any]]:
@@ -97,6 +109,13 @@ def read_table_model(header: dict[str, Any], arrays: Arrays) -> tuple[FittedTabl
         header["kinds"],
         header["edges"],
         _POSTERIOR_KEYS.record(arrays),
+        [],
+        None,
     )
     check_table(fitted, arrays)
+    # Before version 4, numbers were binned.
+    grids = header["grids"] if header["version"] >= 4 else [None] * len(names)
+    fitted = dataclasses.replace(fitted, scales=read_scales(grids, fitted.kinds, arrays))
+    if any(fitted.scales):
+        fitted = dataclasses.replace(fitted, families=read_families(fitted.forms, arrays))
     return fitted, settings

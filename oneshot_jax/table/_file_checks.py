@@ -5,7 +5,7 @@ import numpy as np
 from .._core import Arrays, Spec, check_arrays, is_list_of, require
 from ..bayesnet import GAP, MAX_EXACT_COLUMNS
 from ._cells import MAX_COLUMNS, is_number
-from ._columns import KINDS
+from ._columns import KINDS, ORDERED, observed, ordered_kind
 from ._fitted import PRESETS, FittedTable
 from ._posterior import Posterior
 
@@ -53,7 +53,7 @@ def check_table(fitted: FittedTable, arrays: Arrays) -> None:
         _check_column(fitted, column)
     used = [kind != "ignored" for kind in fitted.kinds]
     require((cells.codes.max(0)[used] != GAP).any(), "its table has only gaps")
-    _check_graphs(fitted.posterior)
+    _check_posterior(fitted.posterior)
 
 
 def _check_column(fitted: FittedTable, column: int) -> None:
@@ -69,27 +69,42 @@ def _check_column(fitted: FittedTable, column: int) -> None:
         f"the values {whose} are missing or repeated",
     )
     require(fitted.cells.codes[:, column].max() < len(values), f"a cell {whose} has no value")
-    require((kind == "binned") == (edges is not None), f"the edges {whose} do not fit its kind")
+    require(
+        kind in ORDERED or (kind == "binned") == (edges is not None),
+        f"the edges {whose} do not fit its kind",
+    )
+    if kind in ORDERED:
+        require(
+            ordered_kind(values) == kind and len(observed(fitted.cells, column)[0]) > 1,
+            f"the values {whose} do not fit its kind",
+        )
     if edges is not None:
-        require(all(map(is_number, [*values, *edges])), f"the bins {whose} are not of numbers")
+        numbers = edges if kind == "date" else [*values, *edges]
+        require(all(map(is_number, numbers)), f"the bins {whose} are not of numbers")
         require(np.all(np.diff([-np.inf, *edges, np.inf]) > 0), f"the edges {whose} do not rise")
 
 
-def _check_graphs(posterior: Posterior) -> None:
-    child, parents, nodes = posterior.child, posterior.parents, posterior.draws.shape[-1]
-    require(posterior.draws.size and parents.size, "it has no graphs")
-    members = np.sort(np.column_stack([child, parents]))
-    is_repeated = (np.diff(members) == 0) & (members[:, 1:] >= 0)
-    follows_filler = (parents[:, :-1] < 0) & (parents[:, 1:] >= 0)
-    require(not (is_repeated.any() or follows_filler.any()), "a family's parents are not a set")
+def _check_posterior(posterior: Posterior) -> None:
+    child, nodes = posterior.child, posterior.draws.shape[-1]
+    check_graphs(child, posterior.parents, posterior.draws)
     total = np.bincount(child, posterior.probability, nodes)
     require(np.allclose(total, 1, atol=0.01), "its families' probabilities do not sum to one")
     if weights := len(posterior.log_weight):
         is_summable = nodes <= MAX_EXACT_COLUMNS and np.all(np.diff(child) >= 0)
         require(is_summable and weights == len(child), "its weights do not fit its families")
-    require(np.all(child[posterior.draws] == np.arange(nodes)), "a graph has another's family")
+
+
+def check_graphs(child: np.ndarray, parents: np.ndarray, draws: np.ndarray) -> None:
+    """The last axis of `draws` has each node's family."""
+    nodes = draws.shape[-1]
+    require(draws.size and parents.size, "it has no graphs")
+    members = np.sort(np.column_stack([child, parents]))
+    is_repeated = (np.diff(members) == 0) & (members[:, 1:] >= 0)
+    follows_filler = (parents[:, :-1] < 0) & (parents[:, 1:] >= 0)
+    require(not (is_repeated.any() or follows_filler.any()), "a family's parents are not a set")
+    require(np.all(child[draws] == np.arange(nodes)), "a graph has another's family")
     # A node is placed once all its parents are. The last place stands for no parent.
-    graphs = parents[posterior.draws.reshape(-1, nodes)]
+    graphs = parents[draws.reshape(-1, nodes)]
     placed = np.tile(np.arange(nodes + 1) == nodes, (len(graphs), 1))
     while not placed.all():
         is_ready = placed[np.arange(len(graphs))[:, None, None], graphs].all(2)

@@ -8,15 +8,16 @@ import pandas as pd
 
 from .._core import progress
 from ._answers import answers
+from ._families import refitted
 from ._fitted import PRESETS, FittedTable
 from ._forms import Numbers, training_rows
-from ._families import refitted
 from ._mixed_net import MixedNet
+from ._particles import replicate
 
 _WARM_UP = 3
 
 
-def imputed(fitted: FittedTable, frame: pd.DataFrame, columns: Any = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+def imputed(fitted: FittedTable, frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The filled frame, and each cell's probability. See `TableModel.impute`."""
     rows, forms = fitted.encoded(frame), fitted.forms
     gaps = _fillable(fitted, frame)
@@ -38,7 +39,9 @@ def imputed(fitted: FittedTable, frame: pd.DataFrame, columns: Any = None) -> tu
     confidence = np.where(frame.isna().to_numpy(bool), np.nan, 1.0)
     for position, node in fitted.nodes(frame):
         confidence[gaps[:, node], position] = chance[gaps[:, node], node]
-    return _written(fitted, frame, filled, gaps), pd.DataFrame(confidence, frame.index, frame.columns)
+    return _written(fitted, frame, filled, gaps), pd.DataFrame(
+        confidence, frame.index, frame.columns
+    )
 
 
 def _reconciled(
@@ -57,7 +60,9 @@ def _reconciled(
     return filled
 
 
-def drawn_frames(fitted: FittedTable, frame: pd.DataFrame, count: int, rng: np.random.Generator) -> list[pd.DataFrame]:
+def drawn_frames(
+    fitted: FittedTable, frame: pd.DataFrame, count: int, rng: np.random.Generator
+) -> list[pd.DataFrame]:
     """See `TableModel.imputations`."""
     rows, gaps = fitted.encoded(frame), _fillable(fitted, frame)
     training, net, frames = training_rows(fitted.cells, fitted.forms), fitted.mixed_net, []
@@ -86,6 +91,13 @@ def sampled(fitted: FittedTable, count: int, rng: np.random.Generator) -> pd.Dat
     return pd.concat(columns, axis=1).set_axis(fitted.names, axis=1)
 
 
+def replicated(fitted: FittedTable, count: int, rng: np.random.Generator) -> np.ndarray:
+    """New rows as the codes that `fitted.net` counts, to check the model by."""
+    if fitted.families is None:
+        return replicate(fitted.net, count, rng)
+    return fitted.labelled(fitted.mixed_net.drawn(np.full((count, len(fitted.forms)), np.nan), rng))
+
+
 def _is_shown(fitted: FittedTable, node: int) -> bool:
     return bool(fitted.cells.codes[:, fitted.columns[node].place].max() >= 0)
 
@@ -98,12 +110,15 @@ def _fillable(fitted: FittedTable, frame: pd.DataFrame) -> np.ndarray:
     return gaps
 
 
-def _written(fitted: FittedTable, frame: pd.DataFrame, rows: np.ndarray, gaps: np.ndarray) -> pd.DataFrame:
+def _written(
+    fitted: FittedTable, frame: pd.DataFrame, rows: np.ndarray, gaps: np.ndarray
+) -> pd.DataFrame:
     result = frame.copy()
     for position, node in fitted.nodes(frame):
         if len(row := np.flatnonzero(gaps[:, node])):
-            values = fitted.forms[node].decode(rows[row, node])
-            result.isetitem(position, _with_values(frame.iloc[:, position], row, values))
+            cells = frame.iloc[:, position]
+            values = fitted.forms[node].decode(rows[row, node], cells.dtype)
+            result.isetitem(position, _with_values(cells, row, values))
     return result
 
 
@@ -118,7 +133,6 @@ def _with_values(cells: pd.Series, places: np.ndarray, values: list[Any]) -> pd.
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         narrowed = widened.astype(cells.dtype)
         # A cast can succeed and still change a value, as from "01234" to 1234.0.
-        is_rounding = cells.dtype.kind == "f" and all(isinstance(v, float) for v in values)
-        if is_rounding or narrowed.iloc[places].tolist() == values:
+        if narrowed.iloc[places].tolist() == values:
             return narrowed
     return widened

@@ -60,7 +60,10 @@ class FittedTable:
         """It answers for a table with numbers, and draws rows for any table."""
         rows, families = training_rows(self.cells, self.forms), self.families
         if families is None:
-            graphs, views = some_graphs(self.posterior, GRAPHS), np.zeros((len(self.forms),) * 2, int)
+            graphs, views = (
+                some_graphs(self.posterior, GRAPHS),
+                np.zeros((len(self.forms),) * 2, int),
+            )
             families = fitted_families(self.forms, rows, rows, graphs, views, np.ones(len(rows)))
         return MixedNet(self.forms, rows, families, PRESETS[self.preset])
 

@@ -65,7 +65,9 @@ def _announce(kinds: dict[Hashable, str], known: Mapping[Hashable, str]) -> None
 def _announce_infinities(cells: Cells, kinds: list[str]) -> None:
     columns = zip(cells.names, cells.values, kinds, strict=True)
     # The values are sorted, so any infinity is at an end.
-    if names := [n for n, v, kind in columns if kind == "number" and {v[0], v[-1]} & {-np.inf, np.inf}]:
+    if names := [
+        n for n, v, kind in columns if kind == "number" and {v[0], v[-1]} & {-np.inf, np.inf}
+    ]:
         warnings.warn(
             f"These columns hold infinities, which are kept but not learned from: {names}.",
             ColumnWarning,

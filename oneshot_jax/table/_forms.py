@@ -37,8 +37,8 @@ class Form(Protocol):
     def encode(self, name: Hashable, index: np.ndarray, values: list[Any]) -> np.ndarray:
         """The cells of the net, from codes into `values`."""
 
-    def decode(self, cells: np.ndarray) -> list[Any]:
-        """The user's values."""
+    def decode(self, cells: np.ndarray, dtype: Any = None) -> list[Any]:
+        """The user's values, for a column of that dtype."""
 
     def label(self, cells: np.ndarray) -> np.ndarray:
         """The code of each cell's label."""
@@ -69,7 +69,7 @@ class Categories:
         codes = self.column.encode(index, values)
         return np.where(codes == GAP, np.nan, codes)
 
-    def decode(self, cells: np.ndarray) -> list[Any]:
+    def decode(self, cells: np.ndarray, dtype: Any = None) -> list[Any]:
         return [self.column.values[code] for code in cells.astype(int).tolist()]
 
     def label(self, cells: np.ndarray) -> np.ndarray:
@@ -116,9 +116,13 @@ class Numbers:
         floats = as_floats(values)
         return np.append(np.where(np.isfinite(floats), floats, np.nan), np.nan)[index]
 
-    def decode(self, cells: np.ndarray) -> list[Any]:
+    def decode(self, cells: np.ndarray, dtype: Any = None) -> list[Any]:
         if self.dates:
-            return as_dates(cells, self._like)
+            # A saved model has only the offset of its time zone.
+            zone = getattr(dtype, "tz", None)
+            return as_dates(cells, datetime.datetime.now(zone) if zone else self._like)
+        if getattr(dtype, "kind", None) == "f":
+            cells = cells.astype(getattr(dtype, "numpy_dtype", dtype))
         return list(map(int, cells.tolist())) if self._are_integers else (cells + 0.0).tolist()
 
     def label(self, cells: np.ndarray) -> np.ndarray:

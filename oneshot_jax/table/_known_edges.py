@@ -8,9 +8,14 @@ from ..bayesnet import Edge, Edges
 from ._cells import places
 
 
-def known_edges(required: Any, forbidden: Any, names: list[Hashable], kinds: list[str], most_parents: int) -> Edges:
+def known_edges(
+    required: Any, forbidden: Any, names: list[Hashable], kinds: list[str], most_parents: int
+) -> Edges:
     nodes = [name for name, kind in zip(names, kinds, strict=True) if kind != "ignored"]
-    needed, barred = _pairs(required, "required_edges", names), _pairs(forbidden, "forbidden_edges", names)
+    needed, barred = (
+        _pairs(required, "required_edges", names),
+        _pairs(forbidden, "forbidden_edges", names),
+    )
     if both := [edge for edge in needed if edge in barred]:
         raise ValueError(f"The edge {both[0]!r} is both required and forbidden.")
     if ignored := [name for edge in needed for name in edge if name not in nodes]:
@@ -27,11 +32,14 @@ def known_edges(required: Any, forbidden: Any, names: list[Hashable], kinds: lis
     for child, its in parents.items():
         if len(its) > most_parents:
             raise ValueError(
-                f"required_edges gives {child!r} {len(its)} parents, and max_parents allows {most_parents}."
+                f"required_edges gives {child!r} {len(its)} parents, and max_parents allows "
+                f"{most_parents}."
             )
 
     def numbered(edges: list[tuple[Hashable, Hashable]]) -> frozenset[Edge]:
-        return frozenset((nodes.index(a), nodes.index(b)) for a, b in edges if a in nodes and b in nodes)
+        return frozenset(
+            (nodes.index(a), nodes.index(b)) for a, b in edges if a in nodes and b in nodes
+        )
 
     return Edges(numbered(needed), numbered(barred))
 
@@ -41,7 +49,9 @@ def _pairs(edges: Any, setting: str, names: list[Hashable]) -> list[tuple[Hashab
     if not isinstance(edges, list | tuple | set | frozenset) or not all(
         isinstance(edge, list | tuple) and len(edge) == 2 for edge in edges
     ):
-        raise TypeError(f"{setting} must list pairs of a parent and a child, as in [('zip', 'city')].")
+        raise TypeError(
+            f"{setting} must list pairs of a parent and a child, as in [('zip', 'city')]."
+        )
     try:
         places([name for edge in edges for name in edge], names)
     except ValueError as error:

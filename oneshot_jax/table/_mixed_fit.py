@@ -25,12 +25,16 @@ def learn_mixed(
             net = MixedNet(forms, rows, parts[-1]._replace(order=order), options.prior)
             completed = net.drawn(rows, rng)
         share = 8 if round < warm else kept
-        settings = options._replace(schedule=options.schedule.shared(share), graphs=options.graphs // share)
+        settings = options._replace(
+            schedule=options.schedule.shared(share), graphs=options.graphs // share
+        )
         scorer = MixedScores(forms, completed[sample], options.prior, options.edges)
         posteriors.append(posterior_of(rng, scorer.scores(options), len(sample), settings))
         count = 1 if round < warm else (_GRAPHS_IF_LARGE if is_large else GRAPHS) // kept
         graphs = some_graphs(posteriors[-1], count)
-        parts.append(fitted_families(forms, rows, completed, graphs, scorer.views, np.ones(len(rows))))
+        parts.append(
+            fitted_families(forms, rows, completed, graphs, scorer.views, np.ones(len(rows)))
+        )
     posterior = mixed(posteriors[warm:]) if gaps else posteriors[0]._replace(log_weight=np.zeros(0))
     return posterior._replace(log_evidence=np.array(np.nan)), joined(parts[warm:], order)
 

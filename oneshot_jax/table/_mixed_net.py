@@ -19,7 +19,9 @@ _CHUNK_ELEMENTS = 1 << 21
 
 
 class MixedNet:
-    def __init__(self, forms: list[Form], rows: np.ndarray, fitted: Families, prior: bayesnet.Prior) -> None:
+    def __init__(
+        self, forms: list[Form], rows: np.ndarray, fitted: Families, prior: bayesnet.Prior
+    ) -> None:
         self._forms, self._order = forms, fitted.order
         factors = factors_of(fitted.families, forms, rows, prior)
         self._graphs = [
@@ -76,13 +78,24 @@ class MixedNet:
         return answers
 
     def _retried(
-        self, graph: Graph, rows: Rows, asked: np.ndarray, cloud: Cloud, noise: Noise, seen_only: bool
+        self,
+        graph: Graph,
+        rows: Rows,
+        asked: np.ndarray,
+        cloud: Cloud,
+        noise: Noise,
+        seen_only: bool,
     ) -> Iterator[tuple[np.ndarray, Cloud]]:
         particles = cloud.weight.shape[1]
         poor = np.flatnonzero((cloud.weight**2).sum(1) * particles * _ENOUGH > 1)
         for again in _chunks(poor, (~rows.is_known).sum(0) * particles * _MORE):
             some = Rows(self._forms, rows.cells.T[again])
-            yield again, Cloud(graph, some, asked[:, again], particles * _MORE, noise, self._order, seen_only)
+            yield (
+                again,
+                Cloud(
+                    graph, some, asked[:, again], particles * _MORE, noise, self._order, seen_only
+                ),
+            )
 
     def drawn(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The rows with their gaps drawn jointly, each row under one of the graphs."""

@@ -73,7 +73,9 @@ class NumberScores:
         return scored
 
     def _features(self, parents: list[int], widest: int) -> np.ndarray:
-        levels = [self._levels[j][:JOINT_LEVELS] for j in parents if j in self._levels and j != widest]
+        levels = [
+            self._levels[j][:JOINT_LEVELS] for j in parents if j in self._levels and j != widest
+        ]
         return np.concatenate([[1], *(self._smooth[j] for j in parents), *levels])
 
     def _scored(self, child: int, sets: np.ndarray, widest: int) -> np.ndarray:

@@ -119,7 +119,9 @@ class _Fit:
             + (self._used + offsets_used)
         ) / 2
         self._noise = noise = float(found.rate / found.shape)
-        by_block = (np.bincount(self._block, x, len(self._precision)) for x in (used, found.slopes**2))
+        by_block = (
+            np.bincount(self._block, x, len(self._precision)) for x in (used, found.slopes**2)
+        )
         self._precision = updated_precision(next(by_block), next(by_block) / noise)
         self._offset_precision = updated_precision(
             offsets_used, found.offsets @ found.offsets / noise
@@ -197,7 +199,9 @@ def _spread_groups(parent: Parent) -> tuple[np.ndarray, np.ndarray]:
     view, place = parent
     table, known = np.arange(view.size), np.sort(place[~np.isnan(place)])
     if isinstance(view, Smooth):
-        cuts = known[np.arange(1, _SPREAD_GROUPS) * len(known) // _SPREAD_GROUPS] if len(known) else []
+        cuts = (
+            known[np.arange(1, _SPREAD_GROUPS) * len(known) // _SPREAD_GROUPS] if len(known) else []
+        )
         # The outer entries are level, since a table goes on in a straight line beyond its ends.
         table = np.searchsorted(np.unique(np.round(cuts)), np.clip(table, 1, view.size - 2))
     entry = np.nan_to_num(np.clip(np.round(place), 0, view.size - 1), nan=-1).astype(np.intp)
