@@ -16,7 +16,7 @@ KNOWN = {"required_edges": [("d", "a"), ("c", "a")], "forbidden_edges": [("b", "
 
 @pytest.mark.parametrize(("method", "error"), [("exact", 1e-6), ("sample", 0.04)])
 def test_the_posterior_is_that_of_the_graphs_that_agree(method, error):
-    scores = bayesnet.family_scores(CODES, [2, 3, 2, 3], bayesnet.Prior.paper())
+    scores = bayesnet.family_scores(CODES, CODES.max(0) + 1, bayesnet.Prior.paper())
     weight = [
         {frozenset(p[p >= 0].tolist()): w for p, w in zip(parents, weights, strict=True)}
         for parents, weights in zip(scores.parents, scores.log_weight, strict=True)

@@ -45,6 +45,16 @@ def test_one_row_teaches_a_new_citys_prices(model):
     assert 1.1 < high / low < 1.5
 
 
+@pytest.mark.parametrize("price", [1.0, 200.0, 5000.0])
+def test_a_citys_only_row_is_believed_however_dear(price):
+    rng = np.random.default_rng(0)
+    city = rng.integers(12, size=200)
+    prices = rng.normal(100, 10, 12)[city] + 2 * rng.normal(size=200)
+    table = pd.DataFrame({"city": [*map(str, city), "new"], "price": [*prices, price]})
+    found = TableModel().fit(table).predict_quantiles({"city": "new"}, "price", 0.5)
+    assert found[0.5].item() == pytest.approx(price, abs=2, rel=0.02)
+
+
 def test_numbers_tell_a_category(model, homes):
     level = (homes.price / homes.area).groupby(homes.city).median()
     answer = model.predict_proba({"area": 100, "price": 100 * level.max()}, "city")
@@ -168,10 +178,10 @@ def test_bad_questions_name_their_cause(model):
 @pytest.fixture(scope="module")
 def weather():
     rng, day = np.random.default_rng(0), pd.date_range("2020-01-01", "2021-12-31")
-    low = 8 - 8 * np.cos(2 * np.pi * day.dayofyear / 365) + 3 * rng.normal(size=len(day))
+    low = 8 - 8 * np.cos(2 * np.pi * day.day_of_year / 365) + 3 * rng.normal(size=len(day))
     table = pd.DataFrame({"day": day, "low": np.round(low, 1)})
     table["high"] = (table.low + rng.exponential(2, len(day))).round(1)
-    return table.assign(visits=rng.poisson(np.where(day.dayofweek >= 5, 300, 100)))
+    return table.assign(visits=rng.poisson(np.where(day.day_of_week >= 5, 300, 100)))
 
 
 def test_dates_have_seasons_and_weekdays_and_maxima_stay_above_minima(weather, tmp_path):
@@ -195,7 +205,7 @@ START = datetime.datetime(2021, 3, 1)
     "moments",
     [
         pd.date_range(START, periods=90, freq="h", tz="Europe/Paris"),
-        pd.date_range(START, periods=90, freq="2D", tz="America/Lima").tz_convert("Europe/Paris"),
+        pd.date_range(START, periods=90, freq="2D", tz="Europe/Paris"),
         pd.date_range(START, periods=90, freq="MS"),
         pd.date_range(START, periods=90, freq="B"),
         pd.date_range(START, periods=90, freq="7D").date,

@@ -20,6 +20,8 @@ _OTHERS = (
     *map(" ".join, itertools.product((*_DAYS, "%d/%m/%Y", "%m/%d/%Y"), _CLOCKS)),
 )
 _ZONE = re.compile(r"(Z|[-+]\d\d:?\d\d|[-+]\d\d)$")
+# The fields that may go without a leading zero. The first has none of them.
+_SHORT_FIELDS = ("!", "dmHI", "dm", "HI", "d", "dHI")
 _WORDS = re.compile(r"[%\w]")
 _MOST_FORMATS, _MOST_STRAYS, _LONGEST = 4, 5, 45
 
@@ -83,12 +85,11 @@ def _read(texts: list[str], day_first: bool) -> Dates:
         values.update(zip(left[read.notna()], found, strict=True))
         left, counts[format] = left[read.isna()], len(found)
     format = max(counts, key=counts.__getitem__, default="")
-    for field in ("%d", "%m", "%H", "%I"):
-        some = list(itertools.islice(values.items(), 0, None, 1 + len(values) // 200))
-        format = max(
-            (format, format.replace(field, f"%-{field[1]}")),
-            key=lambda f: sum(len(_written(value, f)) <= len(text) for text, value in some),
-        )
+    some = list(itertools.islice(values.items(), 0, None, 1 + len(values) // 100))
+    format = max(
+        (re.sub(f"%([{short}])", r"%-\1", format) for short in _SHORT_FIELDS),
+        key=lambda each: sum(_written(value, each).lower() == text.lower() for text, value in some),
+    )
     return Dates(values, format, next(iter([*strays, *left[:1]]), None))
 
 

@@ -30,7 +30,7 @@ _GROUPED = {
 _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY"
 _AMOUNT = re.compile(
     rf"([-+\N{{MINUS SIGN}}]?)((?:{_CURRENCY}) ?|)"
-    r"([-+]?\.?\d(?:[\d.,' \u2019]{{0,30}}\d)?)( ?[^\d\s]{{1,8}}|)"
+    r"([-+]?\.?\d(?:[\d.,' \u2019]{0,30}\d)?)( ?[^\d\s]{1,8}|)"
 )
 _MOST_WORDS = 0.2
 

@@ -15,7 +15,7 @@ def smooth_features(view: Smooth, place: np.ndarray) -> tuple[np.ndarray, np.nda
     known = place[is_known] if is_known.any() else np.zeros(1)
     blocks = view.basis(known)
     basis = np.vstack(blocks)
-    features = view.read(basis, np.clip(np.where(is_known, place, 0), -view.size, 2 * view.size))
+    features = view.read(basis, np.where(is_known, place, 0))
     centre = (features @ is_known / len(known))[:, None]
     return basis - centre, (features - centre) * is_known, list(map(len, blocks))
 

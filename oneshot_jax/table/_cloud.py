@@ -327,7 +327,9 @@ class Cloud:
                 gain = slope / variance
                 precision[has] += gain * slope
                 pull[has] += gain * (residual - view.read(table, place) + slope * centre[has])
-            centre = pull / precision
+            centre = np.clip(
+                pull / precision, np.minimum(mean, -Curve.reach), np.maximum(mean, Curve.reach)
+            )
         return centre, precision**-0.5
 
     def _in_order(self, node: int, form: Numbers, row: np.ndarray, cells: np.ndarray) -> np.ndarray:

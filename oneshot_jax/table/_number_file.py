@@ -32,6 +32,7 @@ def scale_parts(scales: list[Scale | None]) -> tuple[list[Any], Arrays]:
         if scale is not None:
             arrays[f"scale.{column}.map"] = np.array([scale.knots, scale.scores])
             arrays[f"scale.{column}.listed"] = scale.grid.listed
+            arrays[f"scale.{column}.piles"] = scale.grid.piles
     return [
         scale and [*map(float, scale.grid[:3]), scale.grid.decimals] for scale in scales
     ], arrays
@@ -48,10 +49,13 @@ def read_scales(grids: Any, kinds: list[str], arrays: Arrays) -> list[Scale | No
             continue
         require(is_list_of(grid, int | float, 4) and np.isfinite(grid).all(), fault)
         require(grid[0] < grid[1] and grid[2] > 0 and grid[3] in range(-1, 20), fault)
-        pairs, listed = arrays[f"scale.{column}.map"], arrays[f"scale.{column}.listed"]
-        require(pairs.ndim == 2 == len(pairs) <= pairs.shape[1] and listed.ndim == 1, fault)
+        pairs, listed, piles = (arrays[f"scale.{column}.{n}"] for n in ("map", "listed", "piles"))
+        require(
+            pairs.ndim == 2 == len(pairs) <= pairs.shape[1] and listed.ndim == piles.ndim == 1,
+            fault,
+        )
         require(all((np.diff(array) >= 0).all() for array in (pairs, listed)), fault)
-        scales.append(Scale(Grid(grid[0], grid[1], grid[2], int(grid[3]), listed), *pairs))
+        scales.append(Scale(Grid(grid[0], grid[1], grid[2], int(grid[3]), listed, piles), *pairs))
     return scales
 
 

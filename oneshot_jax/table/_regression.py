@@ -70,6 +70,7 @@ class _Fit:
 
         features, sizes = [np.ones((1, rows))], [1]
         self._bases: list[np.ndarray] = []
+        self._first_block: list[int] = []
         for parent in parents:
             if isinstance(parent.view, Smooth):
                 basis, values, blocks = smooth_features(parent.view, parent.place)
@@ -78,6 +79,7 @@ class _Fit:
                 basis = commonest_levels(parent.place, most)
                 values, blocks = basis[:, None] == parent.place, [len(basis)]
             self._bases.append(basis)
+            self._first_block.append(len(sizes))
             features.append(values)
             sizes += blocks
         self._design = np.ascontiguousarray(np.vstack([*features, child.score]).T)
@@ -90,7 +92,10 @@ class _Fit:
         # A row that lacks a parent starts with little say, since it can be far from the line.
         self._gap_ratio = np.array([1.0, 30.0])
         self._spread = self._gap_ratio[self._has_gap.astype(int)]
-        self._robust = 1 / np.maximum(1, child.score**2 / 9)
+        self._alone = {
+            i: _alone(p.place) for i, p in enumerate(parents) if not isinstance(p.view, Smooth)
+        }
+        self._set_robust(1 / np.maximum(1, child.score**2 / 9))
         self._hidden = np.minimum(child.high - child.low, 2) ** 2 / 12
 
     def step(self, with_spreads: bool) -> None:
@@ -138,7 +143,20 @@ class _Fit:
             self._gap_ratio = self._rescaled(square, self._has_gap.astype(int), self._gap_ratio)
         for index, (_, group) in enumerate(self._groups if with_spreads else ()):
             self._ratios[index] = self._rescaled(square, group, self._ratios[index])
-        self._robust = (self._freedom + 1) / (self._freedom + square / self._spread)
+        self._set_robust((self._freedom + 1) / (self._freedom + square / self._spread))
+
+    def _set_robust(self, weight: np.ndarray) -> None:
+        """Where levels differ by more than the noise, a level's only row is never an outlier."""
+        for index, rows in self._alone.items():
+            if self._level_precision(index) < 1:
+                weight[rows] = np.maximum(weight[rows], 1)
+        self._robust = weight
+
+    def _level_precision(self, index: int) -> float:
+        is_widest = self._parents[index] is self._widest
+        return float(
+            self._offset_precision if is_widest else self._precision[self._first_block[index]]
+        )
 
     def _rescaled(self, square: np.ndarray, group: np.ndarray, ratio: np.ndarray) -> np.ndarray:
         """Each group's noise relative to the rest, under the Gamma prior that fits them best."""
@@ -168,22 +186,21 @@ class _Fit:
         return float(log_student_mass(*ends, self._freedom).sum() - self._occam)
 
     def regression(self) -> Regression:
-        residual, start, block, tables = self._design[:, -1] - self._mean, 1, 1, []
+        residual, start, tables = self._design[:, -1] - self._mean, 1, []
         for index, (parent, basis) in enumerate(zip(self._parents, self._bases, strict=True)):
             view, is_known = parent.view, ~np.isnan(parent.place)
             place, table = parent.place[is_known], np.zeros((3, view.size + 1))
             slopes, start = self._found.slopes[start : start + len(basis)], start + len(basis)
             if isinstance(view, Smooth):
                 table[0, :-1] = slopes @ basis
-                block = self._block[start - 1] + 1
             else:
                 is_widest, code = parent is self._widest, place.astype(np.intp)
-                precision = self._offset_precision if is_widest else self._precision[block]
+                precision = self._level_precision(index)
                 pooled = np.bincount(code, self._weight[is_known], view.size) + precision
                 # Levels that were left out of the joint solution get what it did not explain.
                 rest = np.bincount(code, (self._weight * residual)[is_known], view.size) / pooled
                 table[0, :-1] = self._found.offsets if is_widest else rest
-                table[0, basis], table[2, :-1], block = slopes, self._noise / pooled, block + 1
+                table[0, basis], table[2, :-1] = slopes, self._noise / pooled
             table[1, :-1] = np.log(self._ratios[index][self._groups[index][0]])
             if len(place):
                 seen = view.read(table[:, :-1], place)
@@ -194,6 +211,13 @@ class _Fit:
         return Regression(np.array(base), tables, self._freedom)
 
 
+def _alone(place: np.ndarray) -> np.ndarray:
+    """The rows that share their level with no other."""
+    (known,) = np.nonzero(~np.isnan(place))
+    code = place[known].astype(np.intp)
+    return known[np.bincount(code)[code] == 1]
+
+
 def _spread_groups(parent: Parent) -> tuple[np.ndarray, np.ndarray]:
     """The groups that share a noise: each entry's of the table, and each row's. Gaps come last."""
     view, place = parent
@@ -202,9 +226,8 @@ def _spread_groups(parent: Parent) -> tuple[np.ndarray, np.ndarray]:
         cuts = (
             known[np.arange(1, _SPREAD_GROUPS) * len(known) // _SPREAD_GROUPS] if len(known) else []
         )
-        # The outer entries are level, since a table goes on in a straight line beyond its ends.
-        table = np.searchsorted(np.unique(np.round(cuts)), np.clip(table, 1, view.size - 2))
-    entry = np.nan_to_num(np.clip(np.round(place), 0, view.size - 1), nan=-1).astype(np.intp)
+        table = np.searchsorted(np.unique(np.round(cuts)), table)
+    entry = np.nan_to_num(np.round(place), nan=-1).astype(np.intp)
     return table, np.append(table, table.max() + 1)[entry]
 
 

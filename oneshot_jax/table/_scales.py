@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import boxcox, ndtri
 
 FEW_VALUES = 20
 _MOST_DECIMALS = 9
 _PILE_SHARE, _PILE_ROWS = 0.03, 5
-_FAR = 6.0  # Scores beyond this are drawn in, so that one absurd cell cannot rule a fit.
+_STRAY_SHARE = 0.02
+_FAR = 100.0  # Scores beyond this are drawn in, so that sums of their squares keep their digits.
 _LARGEST = 1e300
 
 
@@ -21,12 +22,15 @@ class Grid(NamedTuple):
     step: float
     decimals: int  # -1 if the numbers are not rounded, and the step only stands for a point
     listed: np.ndarray
+    piles: np.ndarray  # the values that are common, among numbers that are not rounded
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
         if len(self.listed):
             return self.listed[np.searchsorted(self._between, values)]
         values = np.clip(values, self.low, self.high)
         if self.decimals < 0:
+            for pile in self.piles:
+                values = np.where(np.abs(values - pile) <= self.step / 2, pile, values)
             return values
         # The steps pass through the end that is nearer to zero, which has all its digits.
         origin = min(self.low, self.high, key=abs) % self.step
@@ -106,14 +110,19 @@ def grid_of(values: np.ndarray, counts: np.ndarray, limits: tuple[float, float] 
             -np.inf if least < 0 else min(least, near),
             np.inf if most > 0 else max(most, -near),
         )
-    below, above = np.minimum([least - limits[0], limits[1] - most], most - least).clip(0)
+    below, above = np.minimum([least - limits[0], limits[1] - most], _span(values, counts)).clip(0)
     below, above = np.where(_piles(counts)[[0, -1]] & _stand_out(counts), 0, [below, above])
     if decimals >= 0:
         below, above = np.floor(np.array([below, above]) / step + 1e-6) * step
     low, high = float(least - below), float(most + above)
-    if decimals < 0 and least > 0:
-        low = max(low, min(limits[0], least))
-    return Grid(low, high, step, decimals, np.zeros(0))
+    return Grid(low, high, step, decimals, np.zeros(0), values[_piles(counts) & (decimals < 0)])
+
+
+def _span(values: np.ndarray, counts: np.ndarray) -> float:
+    """The range of the values, without any that are far from the rest."""
+    values = np.clip(values, -_LARGEST, _LARGEST)
+    low, high = _quantiles(values, counts, np.array([0.1, 0.9]))
+    return float(np.ptp(values) if low == high else min(np.ptp(values), 5 * (high - low)))
 
 
 def _stand_out(counts: np.ndarray) -> np.ndarray:
@@ -146,7 +155,7 @@ def candidate_scales(
 ) -> Iterator[tuple[Scale, int]]:
     """The scales that a column may have, each with its number of free parameters."""
     values = np.clip(values, -_LARGEST, _LARGEST)
-    low, middle, high = _quantiles(values, counts, np.array([0.05, 0.5, 0.95]))
+    low, high = _quantiles(values, counts, np.array([0.05, 0.95]))
     least, most = values[0], values[-1]
     spread = (high - low) or (most - least)
     outwards = spread * 2.0 ** np.arange(-3, 24) * (spread < 1e290)
@@ -157,13 +166,25 @@ def candidate_scales(
     knots = np.unique(np.clip(knots, least, most))
     shapes = [knots]
     if with_powers:
-        positive = knots if least > 0 else knots - least + spread / 20
-        mirrored = max(high, middle) + spread / 2 - np.minimum(knots, high + spread / 4)
-        beyond = np.maximum(knots - high - spread / 4, 0) * 4 / spread
-        shapes += [np.sqrt(positive), np.log(positive), beyond - np.log(mirrored)]
+        # A few strays, such as -999 among prices, do not decide where a power starts.
+        is_positive = counts[values <= 0].sum() <= _STRAY_SHARE * counts.sum()
+        start = values[values > 0][0] if is_positive else max(least, low - 2 * spread)
+        above = knots if is_positive else knots - start + spread / 20
+        edge = start if is_positive else spread / 20
+        top = min(most, high + 2 * spread)
+        shapes += [_power(above, edge, 0.5), _power(above, edge, 0)]
+        shapes.append(-_power(top - knots + spread / 4, spread / 4, 0))
     for index, shape in enumerate(shapes):
-        yield _extended(grid, knots, _standardised(knots, shape, values, counts)), min(index, 1)
+        scores = _standardised(knots, shape, values, counts)
+        yield _extended(grid, knots, scores, _span(values, counts)), min(index, 1)
     yield _by_rank(values, counts, grid)
+
+
+def _power(values: np.ndarray, edge: float, power: float) -> np.ndarray:
+    """The Box-Cox transform, continued in a straight line below a positive `edge`."""
+    with np.errstate(over="ignore"):
+        ratio = np.clip(values / edge, -_LARGEST, _LARGEST)
+    return boxcox(np.maximum(ratio, 1), power) + np.minimum(ratio - 1, 0)
 
 
 def _quantiles(values: np.ndarray, counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -191,18 +212,20 @@ def _by_rank(values: np.ndarray, counts: np.ndarray, grid: Grid) -> tuple[Scale,
     is_pile = _piles(counts) | (len(values) <= FEW_VALUES)
     shares = np.linspace(0, 1, int(np.clip(total // 25, 4, 12)) + 1)
     is_knot = is_pile | np.isin(values, _quantiles(values, counts, shares))
+    # Otherwise one absurd value would stretch the whole of the outermost piece.
+    is_knot[[1, -2]] = True
     low, high = grid.around(values[is_pile])
     knots = np.concatenate([values[is_knot], low, high])
     ranks = np.concatenate([(upto - counts / 2)[is_knot], (upto - counts)[is_pile], upto[is_pile]])
     is_inner = (knots >= values[0]) & (knots <= values[-1])
     knots, first = np.unique(knots[is_inner], return_index=True)
-    return _extended(grid, knots, ndtri(ranks[is_inner][first] / total)), int(is_knot.sum()) - 1
+    scores = ndtri(ranks[is_inner][first] / total)
+    return _extended(grid, knots, scores, _span(values, counts)), int(is_knot.sum()) - 1
 
 
-def _extended(grid: Grid, knots: np.ndarray, scores: np.ndarray) -> Scale:
-    """Continued in straight lines by one range each way, and made to rise strictly."""
+def _extended(grid: Grid, knots: np.ndarray, scores: np.ndarray, span: float) -> Scale:
+    """Continued in straight lines by `span` each way, and made to rise strictly."""
     scores = np.maximum.accumulate(scores) + 1e-9 * np.arange(len(scores))
-    span = knots[-1] - knots[0]
     inner = min(2, len(knots) - 1)
     with np.errstate(over="ignore"):
         rises = np.diff(scores[[0, inner, -1 - inner, -1]])[::2] * (

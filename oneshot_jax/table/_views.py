@@ -13,7 +13,7 @@ from ._scales import Scale
 
 _YEAR = 365.2425 * DAY
 _REACH, _PER_SCORE = 5, 8  # A curve's table covers the scores from -5 to 5, in eighths.
-_BENDS = 6
+_BENDS, _BENDS_REACH, _ABSURD = 6, 3.5, 12
 _MOST_CODES = 20
 
 
@@ -53,15 +53,20 @@ class Smooth(View):
 class Curve(Smooth):
     """A line, with bends that end where the training values do."""
 
-    per_score = _PER_SCORE
+    reach, per_score = _REACH, _PER_SCORE
 
     @staticmethod
     def at_score(score: np.ndarray) -> np.ndarray:
-        return (score + _REACH) * _PER_SCORE
+        """An absurd value is taken for a typical one."""
+        held = np.where(np.abs(score) > _ABSURD, 0, np.clip(score, -_REACH, _REACH))
+        return (held + _REACH) * _PER_SCORE
 
     def basis(self, place: np.ndarray) -> list[np.ndarray]:
         entry, wave = np.arange(self.size), np.arange(1, _BENDS + 1)[:, None]
-        low, high = np.clip([place.min(), place.max()], 1.5 * _PER_SCORE, 8.5 * _PER_SCORE)
+        # Bends that reached out to a lone value would free the line to pass through it.
+        middle = _REACH * _PER_SCORE
+        inner = place[np.abs(place - middle) < _BENDS_REACH * _PER_SCORE]
+        low, high = inner.min(initial=middle), inner.max(initial=middle)
         share = np.clip((entry - low) / max(high - low, 1), 0, 1)
         return [entry[None] / _PER_SCORE, np.sin(np.pi * wave * share) / wave**1.5]
 
