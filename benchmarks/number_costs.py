@@ -47,7 +47,9 @@ def planted(rows: int) -> pd.DataFrame:
         score = offset + line + np.sin(2 * bend) + 0.5 * rng.standard_t(6, rows)
         scores.append(score / score.std())
         columns[f"n{index}"] = (100 * (np.exp(scores[-1]) if index % 2 else scores[-1])).round(2)
-    return pd.DataFrame(columns | {f"c{i}": np.char.add("v", c.astype(str)) for i, c in enumerate(codes)})
+    return pd.DataFrame(
+        columns | {f"c{i}": np.char.add("v", c.astype(str)) for i, c in enumerate(codes)}
+    )
 
 
 def main() -> None:
@@ -56,13 +58,15 @@ def main() -> None:
         for name in mixed.SETS:
             print(beside_missforest(name), flush=True)
     if not sys.argv[1:]:
-        seconds = [cold_seconds("number_costs", str(rows)) for rows in (10_000, 100_000)]
-        print(f"From cold: {seconds[0]:.0f} and {seconds[1]:.0f} s, ratio {seconds[1] / seconds[0]:.1f}")
+        few, many = (cold_seconds("number_costs", str(rows)) for rows in (10_000, 100_000))
+        print(f"From cold: {few:.0f} and {many:.0f} s, ratio {many / few:.1f}")
     elif sys.argv[1] != "warm":
         table = planted(int(sys.argv[1]))
         gappy = with_gaps(table)
         numbers, filled = mixed.numbers(table), mixed.project(gappy)
-        ours, plain = ((f[numbers] - table[numbers]).abs().sum() for f in (filled, mixed.typical(gappy)))
+        ours, plain = (
+            (f[numbers] - table[numbers]).abs().sum() for f in (filled, mixed.typical(gappy))
+        )
         print(f"{len(table):,} rows: error {(ours / plain).mean():.3f}, {peak_gigabytes():.2f} GB")
 
 

@@ -52,7 +52,7 @@ def fitted_families(
     nodes = len(forms)
     members = np.column_stack([np.tile(np.arange(nodes), len(graphs)), np.vstack(graphs)])
     members, number = np.unique(members, axis=0, return_inverse=True)
-    seen = [[Parent(v, placed(v, cells)) for v in f.views] for f, cells in zip(forms, completed.T)]  # noqa: B905
+    seen = [[Parent(v, placed(v, completed[:, j])) for v in f.views] for j, f in enumerate(forms)]
     families = []
     for child, *filled_up in members.tolist():
         parents, form, regression = [j for j in filled_up if j >= 0], forms[child], None
