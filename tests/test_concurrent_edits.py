@@ -1,6 +1,7 @@
 """Threads that share a model, and processes that share its file, lose no edit."""
 
 import copy
+import dataclasses
 import pickle
 import shutil
 import subprocess
@@ -81,7 +82,7 @@ def test_threads_lose_no_row_of_a_table(monkeypatch):
         try:
             meeting.wait(0.1)
         except threading.BrokenBarrierError:
-            return type(before)(before.preset, cells, before.kinds, [], before.posterior)
+            return dataclasses.replace(before, cells=cells)
         return before
 
     monkeypatch.setattr(table_estimator, "fit_table", fit_table)

@@ -12,7 +12,7 @@ from oneshot_jax import load
 from oneshot_jax._core import read_archive, write_archive
 
 SAVED = Path(__file__).parent / "saved"
-SAMPLES = ["v2-default", "v1-paper", "v2-table-paper"]
+SAMPLES = ["v2-default", "v1-paper", "v2-table-paper", "v4-table-numbers"]
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_every_array_is_checked_for_its_shape_and_values(name, loads):
     accepted = []
     for key, array in arrays.items():
         faults = [array[None, None]]
-        if array.dtype.kind in "fi":
+        if array.size and array.dtype.kind in "fi":
             # The evidence is NaN unless it is exact.
             wrong = np.inf if key == "posterior.log_evidence" else np.nan
             faults.append(with_first(array, -2 if array.dtype.kind == "i" else wrong))
@@ -74,6 +74,10 @@ def test_every_array_is_checked_for_its_shape_and_values(name, loads):
         ("v2-table", "posterior.probability", lambda a: a / 2),
         ("v2-table", "posterior.parents", lambda a: a * 0),
         ("v2-table", "posterior.draws", lambda a: a[..., ::-1]),
+        ("v4-table-numbers", "scale.2.map", lambda a: a[:, ::-1]),
+        ("v4-table-numbers", "families.effects", lambda a: a[:, 1:]),
+        ("v4-table-numbers", "families.freedom", lambda a: a + 1),
+        ("v4-table-numbers", "families.graphs", lambda a: a[:, ::-1]),
     ],
 )
 def test_arrays_that_contradict_the_rest_are_refused(name, key, change, loads):
@@ -110,6 +114,9 @@ def test_a_graph_with_a_cycle_is_refused(loads):
         ("v2-table", ["values", 5, 0], {"decimal": ["x"]}),
         ("v2-table", ["kinds", 1], "binned"),
         ("v2-table", ["edges", 4], [30, 20]),
+        ("v4-table-numbers", ["grids", 2], None),
+        ("v4-table-numbers", ["grids", 2, 2], 0),
+        ("v4-table-numbers", ["kinds", 2], "date"),
     ],
 )
 def test_a_header_that_makes_no_sense_is_refused(name, place, value, loads):

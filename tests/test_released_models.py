@@ -72,3 +72,13 @@ def test_a_table_model_answers_as_it_did(name):
     np.testing.assert_allclose(answer, expected["proba"], atol=1e-4)
     filled = model.impute(pd.DataFrame(expected["rows"]).assign(day=None))
     assert filled.astype(str).to_numpy().tolist() == expected["filled"]
+
+
+def test_a_table_model_with_numbers_and_dates_answers_as_it_did():
+    model, expected = sample("v4-table-numbers")
+    rows = pd.DataFrame(expected["rows"]).astype({"day": "datetime64[s]"})
+    np.testing.assert_allclose(model.edge_probabilities_, expected["edges"], atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba(rows, "city"), expected["proba"], atol=1e-4)
+    quantiles = model.predict_quantiles(rows, "price")
+    np.testing.assert_allclose(quantiles, expected["quantiles"], rtol=1e-3)
+    assert model.impute(rows).map(str).to_numpy().tolist() == expected["filled"]

@@ -134,7 +134,8 @@ def test_a_wide_table_with_gaps_keeps_its_relation_and_shows_its_wrong_cell(monk
 
 def test_scoring_a_row_once_for_all_its_columns_changes_no_answer(net, people):
     fitted = table_record(net)
-    rows = fitted.encoded(pd.concat([hidden(people[:40]), pd.DataFrame([RANDERIAN])]))
+    frame = pd.concat([hidden(people[:40]), pd.DataFrame([RANDERIAN])])
+    rows = fitted.labelled(fitted.encoded(frame))
     own = fitted.net.training_copies(rows)
     cells = _every_cell.EveryCell(fitted.net, rows, own)
     for column in range(4):
@@ -153,15 +154,14 @@ def test_particles_agree_with_enumeration_along_a_deterministic_chain():
             "d": (first + rng.integers(9, size=600)) // 9,
         }
     )
-    model = TableModel().fit(table.astype(str))
-    rows = table_record(model).encoded(
-        pd.DataFrame({"c": ["3", "11", None, "new"], "d": [None, "4", "2", "1"]})
-    )
+    fitted = table_record(TableModel().fit(table.astype(str)))
+    frame = pd.DataFrame({"c": ["3", "11", None, "new"], "d": [None, "4", "2", "1"]})
+    rows = fitted.labelled(fitted.encoded(frame))
     for column in (0, 1):
-        exact = _conditional._enumerated(table_record(model).net, rows, column, None, exact=False)
+        exact = _conditional._enumerated(fitted.net, rows, column, None, exact=False)
         # 512 particles give each of a few equally likely values an error of about 0.025.
         np.testing.assert_allclose(
-            _particles.estimate(table_record(model).net, rows, column, None), exact, atol=0.08
+            _particles.estimate(fitted.net, rows, column, None), exact, atol=0.08
         )
 
 

@@ -65,22 +65,19 @@ def test_a_word_among_numbers_is_pointed_out(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    ("cells", "unit"),
+    ("cells", "expected"),
     [
-        (["$1,234.50", "-$3", "$ 7"], "$"),
-        (["12,5\xa0€", "3 €"], "€"),
-        (["5%", "12.5%"], "%"),
-        (["70 kg", "81.5kg"], "kg"),
-        (["1st", "2nd"], None),
-        (["A1", "A2"], None),
-        (["2020-01-05", "2021-03-04"], None),
+        (["$1,234.50", "-$3", "$ 7"], [1234.5, -3, 7]),
+        (["12,5\xa0€", "3 €"], [12.5, 3]),
+        (["5%", "12.5%"], [5, 12.5]),
+        (["70 kg", "81.5kg"], [70, 81.5]),
+        (["1st", "2nd"], ["1st", "2nd"]),
+        (["A1", "A2"], ["a1", "a2"]),
     ],
 )
-def test_numbers_with_a_unit_are_pointed_out(tmp_path, capsys, cells, unit):
+def test_numbers_that_share_a_unit_are_numbers(tmp_path, cells, expected):
     path = written(tmp_path, "a,b\n" + "".join(f'x,"{cell}"\n' for cell in cells))
-    assert all(isinstance(value, str) for value in values(path)["b"])
-    said = capsys.readouterr().err
-    assert f"remove their {unit!r}" in said if unit else not said
+    assert values(path)["b"] == expected
 
 
 def test_a_row_of_totals_is_pointed_out_and_kept(tmp_path):
@@ -89,7 +86,7 @@ def test_a_row_of_totals_is_pointed_out_and_kept(tmp_path):
     assert values(written(tmp_path, "eclipse,n\ntotal,1\npartial,2\ntotal,3\n"))["n"] == [1, 2, 3]
 
 
-@given(st.lists(st.sampled_from(["±2", "$%#", "é", "€5", "charset=windows-1252"]), min_size=1))
+@given(st.lists(st.sampled_from(["±2", "$%#", "é", "€a", "charset=windows-1252"]), min_size=1))
 def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, cells):
     path = written(tmp_path_factory.mktemp("utf8"), "a,b\n" + "".join(f"{c},x\n" for c in cells))
     assert values(path)["a"] == cells

@@ -53,7 +53,8 @@ def test_one_column_one_row_and_no_rows_asked(people, method):
     assert model.suspects(none).shape == (0, 5)
 
 
-def test_numbers_are_binned_and_identifiers_set_aside(people, tmp_path):
+@pytest.mark.parametrize(("preset", "kind"), [("default", "number"), ("paper", "binned")])
+def test_numbers_are_used_and_identifiers_set_aside(people, tmp_path, preset, kind):
     noise = np.random.default_rng(0).normal(size=160)
     table = people[["country", "language", "eyes"]].assign(
         height=160 + 20 * (people.eyes == "blue") + noise,
@@ -61,9 +62,11 @@ def test_numbers_are_binned_and_identifiers_set_aside(people, tmp_path):
         serial=range(1000, 1160),
     )
     with pytest.warns(ColumnWarning) as notices:
-        model = TableModel().fit(table)
-    assert "binned: ['height']" in str(notices[0].message)
-    assert "ignored: ['name', 'serial']" in str(notices[1].message)
+        model = TableModel(preset).fit(table)
+    *binned, ignored = (str(notice.message) for notice in notices)
+    assert model.column_kinds_["height"] == kind
+    assert ["binned: ['height']" in text for text in binned] == [True] * (kind == "binned")
+    assert "ignored: ['name', 'serial']" in ignored
     model.partial_fit(table[:1].assign(name="one more", serial=1160)).save(tmp_path / "model")
 
     rows = pd.DataFrame({"eyes": ["brown", None], "height": [None, 1e9], "name": None})

@@ -77,9 +77,9 @@ def search(
     found = found._replace(parents=parents)
     if len(required) == 0:
         return found
-    ruled_out = found.log_weight[:1] + RULED_OUT, [RULED_OUT], [0.0]
-    empty = np.full_like(parents[:1], -1), *ruled_out
-    return Candidates(*map(np.concatenate, zip(empty, found, strict=True)))
+    ruled_out = np.array([RULED_OUT])
+    empty = np.full_like(parents[:1], -1), found.log_weight[:1] + ruled_out, ruled_out, np.zeros(1)
+    return Candidates(*(np.append(a, b, 0) for a, b in zip(empty, found, strict=True)))
 
 
 def _by_size(likelihood: Likelihood, others: int, prior: Prior, reach: Reach) -> Candidates:

@@ -15,12 +15,13 @@ from ._columns import (
     net_columns,
     observed,
     ordered_kind,
+    shows_all_values,
 )
 from ._dates import calendar, date_type, limits
 from ._forms import net_forms, training_rows
 from ._mixed_scores import MixedScores
 from ._regression import Parent, log_evidence
-from ._scales import FEW_VALUES, Scale, candidate_scales, grid_of
+from ._scales import Grid, Scale, candidate_scales, grid_of
 from ._views import placed
 
 _ROWS = 3000
@@ -39,7 +40,8 @@ def chosen_forms(
     scales: list[Scale | None] = [None] * len(kinds)
     if not ordered:
         return kinds, scales
-    candidates, chosen = {i: _candidates(cells, i) for i in ordered}, list(kinds)
+    grids, chosen = {i: _grid(cells, i) for i in ordered}, list(kinds)
+    candidates = {i: _candidates(cells, i, kinds[i], grids[i]) for i in ordered}
     for i in ordered:
         chosen[i] = str(ordered_kind(cells.values[i][:1]))
         scales[i] = _best_alone(candidates[i], *observed(cells, i))
@@ -73,16 +75,24 @@ def chosen_forms(
                 is_discrete = lead > _CODE_MARGIN * len(known)
             if is_discrete:
                 chosen[i], scales[i] = "discrete", None
-    return chosen, scales
+    return chosen, [scale and scale._replace(grid=grids[i]) for i, scale in enumerate(scales)]
 
 
-def _candidates(cells: Cells, column: int) -> list[tuple[Scale, int]]:
+def _grid(cells: Cells, column: int) -> Grid:
     (values, counts), dates = observed(cells, column), date_type(cells.values[column][:1])
     grid = grid_of(values, counts, limits(dates) if dates else None)
-    if lists_values(cells, column):
+    if shows_all_values(cells, column):
+        return grid._replace(listed=values)
+    if dates is datetime.date:
+        return grid._replace(listed=calendar(values, grid.low, grid.high))
+    return grid
+
+
+def _candidates(cells: Cells, column: int, kind: str, grid: Grid) -> list[tuple[Scale, int]]:
+    (values, counts), dates = observed(cells, column), date_type(cells.values[column][:1])
+    if kind == UNDECIDED and lists_values(cells, column):
+        # The counted form is given the list of values, so its rival must have it too.
         grid = grid._replace(listed=values)
-    elif dates is datetime.date and len(values) > FEW_VALUES:
-        grid = grid._replace(listed=calendar(values, grid.low, grid.high))
     return list(candidate_scales(values, counts, grid, dates in (None, datetime.timedelta)))
 
 

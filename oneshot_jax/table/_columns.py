@@ -15,7 +15,7 @@ KINDS = ("discrete", "number", "date", "binned", "ignored")
 ORDERED = ("number", "date")
 UNDECIDED = "undecided"  # The evidence will make it discrete or ordered.
 _ROWS_OF_A_CODE = 4
-_IDENTIFIER_SHARE = 0.9
+_IDENTIFIER_SHARE, _SINGLE_SHARE = 0.9, 0.2  # of cells whose value is seen once
 _MOST_BINS = 10
 
 
@@ -96,12 +96,14 @@ def observed(cells: Cells, column: int) -> tuple[np.ndarray, np.ndarray]:
 
 def lists_values(cells: Cells, column: int) -> bool:
     """Whether an ordered column's labels are its values, and not bins."""
-    values = cells.values[column]
-    return (
-        cells.declared[column]
-        or len(values) <= FEW_VALUES
-        or (date_type(values) is not None and not _is_mostly_unique(cells, column))
-    )
+    return cells.declared[column] or len(cells.values[column]) <= FEW_VALUES
+
+
+def shows_all_values(cells: Cells, column: int) -> bool:
+    """Whether a column lists its values, and a new one is unlikely, by Good-Turing."""
+    counts = _counts(cells, column)
+    repeats = bool((counts == 1).sum() <= _SINGLE_SHARE * counts.sum())
+    return cells.declared[column] or (lists_values(cells, column) and repeats)
 
 
 def label_edges(cells: Cells, kinds: list[str]) -> list[list[float] | None]:
@@ -177,8 +179,12 @@ def _kind(cells: Cells, column: int) -> str:
     # Two values have no order to learn.
     if len(floats) < 3:
         return "discrete"
-    could_be_codes = not (floats % 1).any() and _ROWS_OF_A_CODE * len(floats) <= counts.sum()
-    return UNDECIDED if kind == "discrete" or could_be_codes else ordered
+    is_whole = ordered == "number" and not (floats % 1).any()
+    if len(values) <= FEW_VALUES:
+        could_be_codes = is_whole or shows_all_values(cells, column)
+    else:
+        could_be_codes = is_whole and _ROWS_OF_A_CODE * len(floats) <= counts.sum()
+    return UNDECIDED if could_be_codes else ordered
 
 
 def training_codes(

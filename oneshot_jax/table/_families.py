@@ -50,7 +50,8 @@ def fitted_families(
         How many rows each counts as.
     """
     nodes = len(forms)
-    members = np.column_stack([np.tile(np.arange(nodes), len(graphs)), np.vstack(graphs)])
+    children = np.tile(np.arange(nodes), len(graphs))
+    members = np.column_stack([children, graphs.reshape(len(children), -1)])
     members, number = np.unique(members, axis=0, return_inverse=True)
     seen = [[Parent(v, placed(v, completed[:, j])) for v in f.views] for j, f in enumerate(forms)]
     families = []

@@ -57,7 +57,7 @@ class MixedNet:
         self, graph: Graph, rows: Rows, asked: np.ndarray, particles: int, noise: Noise
     ) -> dict[int, Any]:
         cloud = Cloud(graph, rows, asked, particles, noise, self._order, False)
-        answers = {}
+        answers: dict[int, Any] = {}
         for node in np.flatnonzero(asked.any(1)).tolist():
             row = np.flatnonzero(asked[node])
             if isinstance(self._forms[node], Numbers):

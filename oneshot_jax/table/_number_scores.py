@@ -7,6 +7,7 @@ from scipy.special import gammaincc
 from ..bayesnet import Likelihood, NumberStats, normal_gamma
 from ._blocks import JOINT_LEVELS, commonest_levels, smooth_features, updated_precision
 from ._forms import Form, Numbers
+from ._regression import Parent, log_evidence
 from ._views import Smooth, placed
 
 _ALL_LEVELS, _LEAST_LEVELS = 2000, 12  # that are counted, over all columns and in each
@@ -14,6 +15,7 @@ _ITERATIONS = 3
 _PER_PARENT = 1.5  # The variances are fitted and not summed over, which would favour large sets.
 _NEAR_DETERMINISTIC = 0.1**2  # the noise's variance, beside a column's own of one
 _FARTHEST = 4.0  # The scores assume Normal noise, so outliers are drawn in.
+_KEY_GAIN = 0.15  # in nats a row, below which a category is no key
 _BATCH_ELEMENTS = 1 << 21
 
 
@@ -28,6 +30,7 @@ class NumberScores:
         levelled = [(node, view) for node, view in views if not isinstance(view, Smooth)]
         dense, sizes, owners = [np.zeros(len(rows)), np.ones(len(rows))], [1, 1], [-1, -1]
         self._line, self._hidden, self._rows = {}, {}, len(rows)
+        self._forms, self._cells = forms, rows
         for node, view in views:
             if not isinstance(view, Smooth):
                 continue
@@ -58,13 +61,41 @@ class NumberScores:
         self._smooth = [np.flatnonzero(owner == node) for node in range(len(forms))]
 
     def likelihood(self, child: int) -> Likelihood:
+        normal = self._normal_likelihood(child)
+        key, bonus = self._key(child, normal)
+
+        def scored(sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            log_likelihood, determinism = normal(sets)
+            return log_likelihood + bonus * (sets == key).any(1), determinism
+
+        return scored
+
+    def _key(self, child: int, normal: Likelihood) -> tuple[int, float]:
+        """The category that tells the child most, and how much more it tells under heavy tails.
+
+        A product may fix its price exactly, and a few gaps or slips hide that from Normal noise.
+        """
+        form, known = self._forms[child], self._cells[~np.isnan(self._cells[:, child])]
+        keys = [j for j, other in enumerate(self._forms) if not isinstance(other, Numbers)]
+        if not keys or len(known) < 3:
+            return -1, 0.0
+        assert isinstance(form, Numbers)
+        gains = normal(np.array(keys)[:, None])[0] - normal(np.zeros((1, 0), int))[0]
+        if gains.max() < _KEY_GAIN * self._rows:
+            return -1, 0.0
+        key, cell = keys[gains.argmax()], form.scale.cell(known[:, child])
+        parent = Parent(self._forms[key].views[0], known[:, key])
+        robust = log_evidence(cell, [parent]) - log_evidence(cell, []) - _PER_PARENT
+        return key, max(0.0, robust - gains.max())
+
+    def _normal_likelihood(self, child: int) -> Likelihood:
         def scored(sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             alike: dict[int, list[int]] = {}
             for index, parents in enumerate(sets.tolist()):
                 widths = [(len(self._levels[j]), j) for j in parents if j in self._levels]
-                widest = max(widths, default=(0, -1))
+                width, node = max(widths, default=(0, -1))
                 # A few levels cost less in the joint solution than in a batch of their own.
-                alike.setdefault(widest[1] if widest[0] > _LEAST_LEVELS else -1, []).append(index)
+                alike.setdefault(node if width > _LEAST_LEVELS else -1, []).append(index)
             result = np.empty((2, len(sets)))
             for widest, indices in alike.items():
                 result[:, indices] = self._scored(child, sets[indices], widest)

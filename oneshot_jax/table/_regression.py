@@ -223,9 +223,8 @@ def _spread_groups(parent: Parent) -> tuple[np.ndarray, np.ndarray]:
     view, place = parent
     table, known = np.arange(view.size), np.sort(place[~np.isnan(place)])
     if isinstance(view, Smooth):
-        cuts = (
-            known[np.arange(1, _SPREAD_GROUPS) * len(known) // _SPREAD_GROUPS] if len(known) else []
-        )
+        ranks = np.arange(1, _SPREAD_GROUPS) * len(known) // _SPREAD_GROUPS
+        cuts = known[ranks] if len(known) else known
         table = np.searchsorted(np.unique(np.round(cuts)), table)
     entry = np.nan_to_num(np.round(place), nan=-1).astype(np.intp)
     return table, np.append(table, table.max() + 1)[entry]

@@ -209,7 +209,7 @@ def _standardised(
 def _by_rank(values: np.ndarray, counts: np.ndarray, grid: Grid) -> tuple[Scale, int]:
     """Normal scores of the ranks. A pile gets an interval as wide as its share of the rows."""
     total, upto = counts.sum(), counts.cumsum()
-    is_pile = _piles(counts) | (len(values) <= FEW_VALUES)
+    is_pile = _piles(counts) | (0 < len(grid.listed) <= FEW_VALUES)
     shares = np.linspace(0, 1, int(np.clip(total // 25, 4, 12)) + 1)
     is_knot = is_pile | np.isin(values, _quantiles(values, counts, shares))
     # Otherwise one absurd value would stretch the whole of the outermost piece.

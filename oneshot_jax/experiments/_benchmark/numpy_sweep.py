@@ -211,7 +211,7 @@ class Sampler:
         pool = np.flatnonzero(candidate)
         seconds = rng.choice(pool, 2 * count)
         distance = np.einsum("cd,cd->c", places, places) - 2 * places[seconds] @ places.T
-        pairs, taken = [], set[int]()
+        pairs, taken = list[tuple[int, int]](), set[int]()
         for second, far in zip(seconds, distance, strict=True):
             others = rng.permutation(pool[pool != second])
             reach = rng.random() ** 2 if pairs else min(2 * rng.random(), 1)
