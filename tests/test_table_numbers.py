@@ -198,6 +198,32 @@ def test_dates_have_seasons_and_weekdays_and_maxima_stay_above_minima(weather, t
     assert later.day[0] in model.predict_proba({}, "day").columns[-2]
 
 
+def test_dates_that_repeat_keep_their_seasons(weather):
+    model = TableModel().fit(weather[["day", "low"]].sample(3000, replace=True, random_state=0))
+    asked = pd.DataFrame({"day": pd.to_datetime(["2022-01-15", "2022-07-13"]), "low": np.nan})
+    assert model.impute(asked).low.tolist() == pytest.approx([0.3, 15.8], abs=2)
+
+
+def test_a_short_column_is_filled_between_its_values_unless_they_are_codes():
+    line = pd.DataFrame({"x": range(1, 11), "y": [2, 4, 6, 8, None, 12, 14, 16, 18, 20]})
+    assert TableModel().fit(line).impute(line).y[4] == 10
+    codes = pd.DataFrame({"city": list("aabbccda")})
+    codes["zip"] = codes.city.map({"a": 10001, "b": 94105, "c": 60601, "d": 30301})
+    codes.loc[7, "zip"] = None
+    assert TableModel().fit(codes).impute(codes).zip[7] == 10001
+
+
+def test_a_key_fixes_its_price_to_the_cent():
+    rng = np.random.default_rng(0)
+    product, quantity = rng.integers(60, size=400), rng.integers(1, 9, 400)
+    price = np.exp(rng.normal(3, 1, 60)).round(2)[product]
+    table = pd.DataFrame({"product": [f"p{p}" for p in product], "price": price})
+    table = table.assign(quantity=quantity, total=(price * quantity).round(2))
+    gappy = table.mask(rng.random(table.shape) < 0.15)
+    asked = gappy.price.isna() & gappy["product"].notna()
+    assert (TableModel().fit(gappy).impute(gappy).price == price)[asked].mean() > 0.75
+
+
 START = datetime.datetime(2021, 3, 1)
 
 
