@@ -11,6 +11,7 @@ from ._posterior import WIDE, InferenceOptions, Posterior, mixed, posterior_of
 _GRAPH_ROWS = 20_000  # More would seldom change the graphs. The regressions use all the rows.
 _LARGE_CELLS = 200_000
 GRAPHS, _GRAPHS_IF_LARGE = 8, 4
+_SWEEPS_WITH_GAPS = 1000  # Past this, the drawn gaps move the edges more than the chains do.
 
 
 def learn_mixed(
@@ -19,15 +20,16 @@ def learn_mixed(
     gaps, is_large = np.isnan(rows).any(), rows.size > _LARGE_CELLS
     warm, kept = (0, 1) if not gaps else (2, 1) if is_large or len(forms) > WIDE else (2, 2)
     sample, order = rng.permutation(len(rows))[:_GRAPH_ROWS], ordered_pairs(forms, rows)
+    schedule = options.schedule
+    if gaps and schedule.tolerance is not None:
+        schedule = schedule._replace(sweeps=min(schedule.sweeps, _SWEEPS_WITH_GAPS))
     completed, posteriors, parts = rows, [], list[Families]()
     for round in range(warm + kept):
         if parts:
             net = MixedNet(forms, rows, parts[-1]._replace(order=order), options.prior)
             completed = net.drawn(rows, rng)
         share = 8 if round < warm else kept
-        settings = options._replace(
-            schedule=options.schedule.shared(share), graphs=options.graphs // share
-        )
+        settings = options._replace(schedule=schedule.shared(share), graphs=options.graphs // share)
         scorer = MixedScores(forms, completed[sample], options.prior, options.edges)
         posteriors.append(posterior_of(rng, scorer.scores(options), len(sample), settings))
         count = 1 if round < warm else (_GRAPHS_IF_LARGE if is_large else GRAPHS) // kept
