@@ -80,6 +80,14 @@ def test_numbers_that_share_a_unit_are_numbers(tmp_path, cells, expected):
     assert values(path)["b"] == expected
 
 
+@pytest.mark.parametrize("stray", ["n/a", "150 lb", "70"])
+def test_a_cell_without_its_columns_unit_is_pointed_out(tmp_path, capsys, stray):
+    path = written(tmp_path, f"a,b\nx,70 kg\nx,{stray}\nx,81.5kg\nx,64 kg\n")
+    assert values(path)["b"][0] == "70 kg"
+    assert f"b is read as text, since row 3 has {stray!r}" in capsys.readouterr().err
+    assert values(path, gap=[stray])["b"] == [70, None, 81.5, 64]
+
+
 def test_a_row_of_totals_is_pointed_out_and_kept(tmp_path):
     with pytest.warns(UserWarning, match="row 5 begins with 'Total:'"):
         assert values(written(tmp_path, "a,b,c\nx,y,1\nx,z,2\n\n,Total:,3\n"))["c"] == [1, 2, 3]

@@ -23,10 +23,10 @@ from ..data import (
     folded,
     read_dates,
     read_sheet,
-    shared_unit,
     spaced,
     spellings,
     tidied,
+    usual_unit,
     without_gaps,
     without_unit,
 )
@@ -72,7 +72,7 @@ def read_typed(
     sheet.check_cells(cells.columns, gaps)
     typed = {name: without_gaps(column, gaps, reading.keep_case) for name, column in cells.items()}
     free = {name: column for name, column in typed.items() if name not in kept_as_text}
-    units = {name: shared_unit(column) for name, column in free.items()}
+    units = {name: _shared_unit(column, say) for name, column in free.items()}
     bare = {
         name: column.map(without_unit) if units[name] else column for name, column in free.items()
     }
@@ -106,6 +106,13 @@ def read_typed(
     mark, *others = set(marks.values()) or {reading.decimal or "."}
     frame = pd.DataFrame(values, cells.index)
     return TypedTable(sheet, None if others else mark, frame, spelling, writers)
+
+
+def _shared_unit(typed: pd.Series, say: Say) -> tuple[str, str] | None:
+    unit, stray = usual_unit(typed)
+    if stray is not None:
+        _note_stray(typed, stray, say)
+    return unit if stray is None else None
 
 
 def _are_dates(typed: pd.Series) -> bool:

@@ -13,7 +13,7 @@ from ._header import counts_rows
 from ._images import Images, as_list, rgb
 from ._letter_case import case_matters, note_joined, spellings
 from ._limits import MOST_COLUMNS
-from ._numbers import NumberStyle, as_numbers, decimal_marks, shared_unit, without_unit
+from ._numbers import NumberStyle, as_numbers, decimal_marks, usual_unit, without_unit
 from ._rows import Layout
 from ._sets import is_set_name
 from ._sheets import SUFFIXES, Sheet, read_sheet

@@ -58,17 +58,17 @@ def as_numbers(cells: pd.Series, mark: str) -> np.ndarray:
     return np.array([as_number(cell, mark) for cell in cells.tolist()], float)
 
 
-def shared_unit(cells: Iterable[Any]) -> tuple[str, str] | None:
-    """What stands before and after the digits, if every cell has the same currency or unit."""
-    units: collections.Counter[tuple[str, str]] = collections.Counter()
-    for cell in cells:
-        if not (amount := _AMOUNT.fullmatch(spaced(cell))):
-            return None
-        units[amount[2], amount[4]] += 1
-    bare = {(before.strip(), after.strip()) for before, after in units}
+def usual_unit(cells: Iterable[Any]) -> tuple[tuple[str, str] | None, int | None]:
+    """What stands before and after the digits of most cells, and the first cell that lacks it."""
+    amounts = (_AMOUNT.fullmatch(spaced(cell)) for cell in cells)
+    units = [(amount[2], amount[4]) if amount else ("", "") for amount in amounts]
+    counts = collections.Counter(units)
+    usual = max(counts, key=counts.__getitem__, default=("", ""))
+    alike = {unit for unit in counts if [*map(str.strip, unit)] == [*map(str.strip, usual)]}
     # A lone point or comma is part of the number.
-    is_shared = len(bare) == 1 and "".join(bare.pop()).strip(".,")
-    return units.most_common(1)[0][0] if is_shared else None
+    if not "".join(usual).strip("., ") or 2 * sum(counts[unit] for unit in alike) <= len(units):
+        return None, None
+    return usual, next((place for place, unit in enumerate(units) if unit not in alike), None)
 
 
 def without_unit(cell: Any) -> Any:
