@@ -110,4 +110,19 @@ pyplot.legend()
 pyplot.show()
 
 # %% [markdown]
+# ## Numbers
+#
+# A fare depends on the country and on the weight of the luggage. One Randerian's fare is enough to
+# price the next one's bags, with an interval.
+
+# %%
+rate = pd.Series(rng.uniform(5, 50, len(speaks)), list(speaks))
+trips = pd.DataFrame({"country": people["country"], "kilos": rng.uniform(5, 30, 200).round(1)})
+trips["fare"] = (trips["country"].map(rate) * trips["kilos"] * rng.lognormal(0, 0.05, 200)).round(2)
+
+fares = TableModel().fit(trips).partial_fit({"country": "Randeria", "kilos": 10.0, "fare": 600.0})
+bags = pd.DataFrame({"country": "Randeria", "kilos": [5.0, 10.0, 20.0]})
+bags.join(fares.predict_quantiles(bags, "fare", [0.05, 0.5, 0.95]))
+
+# %% [markdown]
 # `oneshot table check FILE` and `oneshot table fill FILE` do the same for a spreadsheet.
