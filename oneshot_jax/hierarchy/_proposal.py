@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
-from jax.ops import segment_sum
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from .._core import deviance, draw_normal, log_normal, subkeys
@@ -27,7 +26,9 @@ class Members(NamedTuple):
     groups: int
 
     def sums(self, values: Float[Array, "2 classes ..."]) -> Float[Array, "groups ..."]:
-        return segment_sum(values.reshape(-1, *values.shape[2:]), self.group.ravel(), self.groups)
+        # Flattening the first two axes would gather every class onto each device of a mesh.
+        zeros = jnp.zeros((self.groups, *values.shape[2:]), values.dtype)
+        return zeros.at[self.group].add(values, mode="drop")
 
 
 class Estimate(NamedTuple):
