@@ -24,6 +24,7 @@ ANNOTATED = [
     "oneshot_jax.hierarchy",
     "oneshot_jax.metric",
 ]
+_CONTAINERS = tuple, list, dict
 
 
 def check_on_import():
@@ -85,12 +86,21 @@ def checked(function):
             found = jax.tree.map(lambda a: f"{np.result_type(a)}{list(np.shape(a))}", value)
             raise TypeError(f"{name} is {found}, not {kinds[name]}.")
 
+    # The table model calls its kernels on the host, thousands of times with the same shapes.
+    passed = set()
+
     @functools.wraps(function)
     def run(*arguments, **keywords):
-        for name, value in signature.bind(*arguments, **keywords).arguments.items():
-            check(name, value)
         result = function(*arguments, **keywords)
-        check("return", result)
+        leaves, structure = jax.tree.flatten(
+            (arguments, keywords, result), is_leaf=lambda node: not isinstance(node, _CONTAINERS)
+        )
+        form = structure, *((getattr(a, "shape", ()), getattr(a, "dtype", type(a))) for a in leaves)
+        if form not in passed:
+            for name, value in signature.bind(*arguments, **keywords).arguments.items():
+                check(name, value)
+            check("return", result)
+            passed.add(form)
         return result
 
     return run if kinds else function
