@@ -51,6 +51,7 @@ def test_draws_that_would_not_fit_are_refused(two_groups):
         two_groups.to_arviz(features=[40])
 
 
+@pytest.mark.slow
 def test_chains_that_agree_on_one_tree_pass(two_groups):
     found = diagnose(two_groups, draws=400)
     assert found.converged, found

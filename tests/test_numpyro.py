@@ -99,6 +99,7 @@ def fitted_by_svi(model):
 
 
 @pytest.mark.usefixtures("unoptimised")
+@pytest.mark.slow
 def test_svi_fits_both_models():
     rng = np.random.default_rng(0)
     stats = draw_stats(rng, draw_state(rng, PRIORS["default"], 4, 2, TREE), [500] * 4)
@@ -113,6 +114,7 @@ def test_svi_fits_both_models():
     assert found["lambda_1"] < 0.02 < 1 < found["lambda_0"]
 
 
+@pytest.mark.slow
 def test_mcmc_runs_several_chains_that_learn_the_tree():
     rng, drawn_from = np.random.default_rng(0), hierarchy.Prior(10.0, 0.3, 8.0, 2.0, 20.0)
     stats = draw_stats(rng, draw_state(rng, drawn_from, 4, 30, [0, 1, 0, 1]), [20] * 4)

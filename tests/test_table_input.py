@@ -92,6 +92,7 @@ def test_awkward_numbers_can_be_binned(values):
     assert answer.sum(axis=None) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_an_identifier_beside_many_values_needs_little_memory():
     codes = np.random.default_rng(0).integers(500, size=(5000, 3))
     table = pd.DataFrame(codes).assign(id=range(5000)).astype("category")
