@@ -2,6 +2,7 @@
 
 import collections
 import decimal
+import functools
 import math
 import re
 import warnings
@@ -58,10 +59,14 @@ def as_numbers(cells: pd.Series, mark: str) -> np.ndarray:
     return np.array([as_number(cell, mark) for cell in cells.tolist()], float)
 
 
+def _unit(cell: Any) -> tuple[str, str]:
+    amount = _AMOUNT.fullmatch(spaced(cell))
+    return (amount[2], amount[4]) if amount else ("", "")
+
+
 def usual_unit(cells: Iterable[Any]) -> tuple[tuple[str, str] | None, int | None]:
     """What stands before and after the digits of most cells, and the first cell that lacks it."""
-    amounts = (_AMOUNT.fullmatch(spaced(cell)) for cell in cells)
-    units = [(amount[2], amount[4]) if amount else ("", "") for amount in amounts]
+    units = list(map(functools.cache(_unit), cells))
     counts = collections.Counter(units)
     usual = max(counts, key=counts.__getitem__, default=("", ""))
     alike = {unit for unit in counts if [*map(str.strip, unit)] == [*map(str.strip, usual)]}
