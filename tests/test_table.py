@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from benchmarks.errors import hidden
 from oneshot_jax import UNSEEN, TableModel, load
 from oneshot_jax.bayesnet import Prior
-from oneshot_jax.table import _chains, _conditional, _every_cell, _particles, table_record
+from oneshot_jax.table import _chains, _conditional, _particles, table_record
 from tests import all_graphs
 
 RANDERIAN = {"country": "Randeria", "language": "Randerian", "hair": "fair", "eyes": "blue"}
@@ -115,7 +115,7 @@ def test_chains_stop_once_they_agree_unless_their_length_is_given(people, monkey
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_a_wide_table_with_gaps_keeps_its_relation_and_shows_its_wrong_cell(monkeypatch):
+def test_a_wide_table_with_gaps_keeps_its_relation_and_shows_its_wrong_cell():
     table = pd.DataFrame(np.random.default_rng(0).integers(3, size=(150, 52)))
     table[51] = table[50]
     table.loc[7, 51] = (table.loc[7, 50] + 1) % 3
@@ -127,20 +127,6 @@ def test_a_wide_table_with_gaps_keeps_its_relation_and_shows_its_wrong_cell(monk
     assert np.bincount(fitted.posterior.child).max() < 52
     found = model.suspects(table)
     assert set(zip(found.row, found.column, strict=True)) == {(7, 50), (7, 51)}
-    # The wrong row has a gap, and the answer is as if no gap had been drawn.
-    monkeypatch.setattr(_every_cell, "WIDE", 52)
-    pd.testing.assert_frame_equal(found, model.suspects(table), check_exact=True)
-
-
-def test_scoring_a_row_once_for_all_its_columns_changes_no_answer(net, people):
-    fitted = table_record(net)
-    frame = pd.concat([hidden(people[:40]), pd.DataFrame([RANDERIAN])])
-    rows = fitted.labelled(fitted.encoded(frame))
-    own = fitted.net.training_copies(rows)
-    cells = _every_cell.EveryCell(fitted.net, rows, own)
-    for column in range(4):
-        expected = _conditional.conditional(fitted.net, rows, column, 0, own)
-        np.testing.assert_allclose(cells.predicted(np.arange(41), column), expected, atol=1e-5)
 
 
 def test_particles_agree_with_enumeration_along_a_deterministic_chain():
@@ -246,7 +232,14 @@ def test_suspects_finds_a_swap_and_typos_and_nothing_else(net, people):
     dirty.index = dirty.index[::-1]
     for model in (net, TableModel().fit(dirty)):
         found = model.suspects(dirty)
-        assert found.columns.tolist() == ["row", "column", "value", "suggestion", "probability"]
+        assert found.columns.tolist() == [
+            "row",
+            "column",
+            "value",
+            "suggestion",
+            "probability",
+            "reason",
+        ]
         assert {(f.row, f.column): f.value for f in found.itertuples()} == errors
         assert all(f.suggestion == people.loc[f.row, f.column] for f in found.itertuples())
         assert found.probability.between(0.9, 1).all()

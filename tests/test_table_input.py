@@ -50,7 +50,7 @@ def test_one_column_one_row_and_no_rows_asked(people, method):
     none = people[["hair"]][:0]
     assert model.predict_proba(none, "hair").shape == (0, 2)
     assert model.impute(none).shape == (0, 1)
-    assert model.suspects(none).shape == (0, 5)
+    assert model.suspects(none).shape == (0, 6)
 
 
 @pytest.mark.parametrize(("preset", "kind"), [("default", "number"), ("paper", "binned")])

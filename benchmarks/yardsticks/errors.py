@@ -82,11 +82,8 @@ def majority(dirty: pd.DataFrame) -> pd.DataFrame:
 
 
 def project_repairs(dirty: pd.DataFrame) -> pd.DataFrame:
-    """Every suggestion of `suspects` is applied, and then the gaps are filled."""
-    model, repaired = TableModel(random_state=0).fit(dirty), dirty.copy()
-    for flag in model.suspects(dirty).itertuples():
-        repaired.at[dirty.index[flag.row], flag.column] = flag.suggestion
-    return model.impute(repaired)
+    model = TableModel(random_state=0).fit(dirty)
+    return model.impute(model.repair(dirty))
 
 
 def repairs(method: Callable[[pd.DataFrame], pd.DataFrame], name: str) -> vectors.Figures:

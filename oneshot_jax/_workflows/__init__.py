@@ -11,15 +11,16 @@ if TYPE_CHECKING:
     from .inputs import kind_of, read_inputs
     from .labels import input_labels, known_classes, rename_class
     from .loading import load, load_classifier
+    from .saved_table import load_table_model, own_table, read_for
+    from .table_repairs import listed_changes, remark, suggested_changes, suspect_report
     from .table_reports import (
         fill_typed,
         gaps_to_fill,
         relation_dot,
         relation_report,
         sample_typed,
-        suspect_report,
     )
-    from .typed_table import fit_typed, read_typed
+    from .typed_table import TypedTable, fit_typed, read_typed
 
 # Imported on first use, so that a command waits only for what it needs.
 _NAMES = {
@@ -30,15 +31,16 @@ _NAMES = {
     "inputs": ("kind_of", "read_inputs"),
     "labels": ("input_labels", "known_classes", "rename_class"),
     "loading": ("load", "load_classifier"),
+    "saved_table": ("load_table_model", "own_table", "read_for"),
+    "table_repairs": ("listed_changes", "remark", "suggested_changes", "suspect_report"),
     "table_reports": (
         "fill_typed",
         "gaps_to_fill",
         "relation_dot",
         "relation_report",
         "sample_typed",
-        "suspect_report",
     ),
-    "typed_table": ("fit_typed", "read_typed"),
+    "typed_table": ("TypedTable", "fit_typed", "read_typed"),
 }
 
 

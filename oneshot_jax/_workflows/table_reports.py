@@ -70,16 +70,22 @@ def gaps_to_fill(table: TypedTable, columns: list[str], say: Say) -> pd.DataFram
 
 def fill_typed(
     model: TableModel, table: TypedTable, gaps: pd.DataFrame, threshold: float, with_intervals: bool
-) -> tuple[pd.DataFrame, list[tuple[Any, ...]]]:
-    """The cells as typed, with gaps filled where a value is that probable; and a list of those.
+) -> list[tuple[Any, ...]]:
+    """The fills for the gaps where a value is that probable, in their columns' own styles.
 
     Each fill has its row, column and value, and then a probability, or a 90% interval's ends.
     """
-    cells, rows, fills = table.sheet.cells.copy(), table.values[gaps.any(axis=1)], []
+    rows, fills = table.values[gaps.any(axis=1)], []
+    for name in table.writers:
+        if words := [(row, cell) for row, cell in rows[name].items() if isinstance(cell, str)]:
+            raise ValueError(
+                f"Row {words[0][0]} has {words[0][1][:40]!r} in {name!r}, where the model has no "
+                "text. If that means an empty cell, name it with --gap."
+            )
     filled, chance = model.impute(rows, return_confidence=True)
     for name, sure in (gaps.loc[rows.index] & (chance >= threshold)).items():
         chosen, written = sure.index[sure], functools.partial(table.written, name)
-        cells.loc[chosen, name] = values = _objects(map(written, filled.loc[chosen, name]))
+        values = list(map(written, filled.loc[chosen, name]))
         doubt = [(round(share, 3), None, None) for share in chance.loc[chosen, name]]
         if with_intervals and len(chosen) and model.column_kinds_[name] in ORDERED:
             ends = model.predict_quantiles(rows.loc[chosen], name, [0.05, 0.95])
@@ -88,12 +94,12 @@ def fill_typed(
             (row, name, value, *rest)
             for row, value, rest in zip(chosen, values, doubt, strict=True)
         ]
-    return cells, fills
+    return fills
 
 
-def sample_typed(model: TableModel, table: TypedTable, count: int) -> pd.DataFrame:
+def sample_typed(model: TableModel, table: TypedTable, count: int, seed: int) -> pd.DataFrame:
     """New rows in the columns' own styles. Gaps that another column explains are kept."""
-    rows = model.sample(count)
+    rows = model.sample(count, random_state=seed)
     for skip in skips(table.values[rows.columns]):
         rows[skip.column] = rows[skip.column].astype(object).mask(skip.rows(rows))
     return pd.DataFrame({
@@ -104,15 +110,3 @@ def sample_typed(model: TableModel, table: TypedTable, count: int) -> pd.DataFra
 
 def _objects(values: Iterable[Any]) -> np.ndarray:
     return np.fromiter(values, object)
-
-
-def suspect_report(model: TableModel, table: TypedTable, threshold: float) -> pd.DataFrame:
-    """A row for each suspect cell, as it was typed, and numbered as in a spreadsheet."""
-    found, cells = model.suspects(table.values, threshold), table.sheet.cells
-    rows = [
-        (row, name, cells.at[row, name], table.written(name, value), round(chance, 4))
-        for row, name, value, chance in zip(
-            cells.index[found.row], found.column, found.suggestion, found.probability, strict=True
-        )
-    ]
-    return pd.DataFrame(rows, columns=found.columns, dtype=object)

@@ -14,6 +14,7 @@ from scipy.stats import contingency
 from sklearn.exceptions import ConvergenceWarning
 
 from ..data import (
+    MOST_COLUMNS,
     Dates,
     NumberStyle,
     Sheet,
@@ -30,7 +31,7 @@ from ..data import (
     without_gaps,
     without_unit,
 )
-from ..table import MAX_COLUMNS, ColumnWarning, TableModel
+from ..table import MAX_COLUMNS, ColumnWarning, TableModel, with_styles
 from .options import Say, TableOptions, layout_of
 
 _DIGITS_OF_A_CODE, _ROUND_AMOUNT = 5, 50
@@ -48,11 +49,19 @@ class TypedTable(NamedTuple):
     """For each column and value, the way it is most often typed."""
     writers: dict[Hashable, Callable[[Any], Any]]
     """For a column of numbers or dates, how to type a value that it has not shown."""
+    styles: dict[Hashable, dict[str, Any]]
+    """What a model must remember to read the next file: a column's unit, or its dates' format."""
 
     def written(self, name: Hashable, value: Any) -> Any:
         """A value in the column's own style."""
         spelling = self.spelling[name]
-        return spelling[value] if value in spelling else self.writers[name](value)
+        if value in spelling:
+            return spelling[value]
+        return (
+            value
+            if isinstance(value, str) or name not in self.writers
+            else self.writers[name](value)
+        )
 
     @property
     def style(self) -> dict[str, Any]:
@@ -61,13 +70,18 @@ class TypedTable(NamedTuple):
         return {"delimiter": self.sheet.delimiter, "encoding": self.sheet.encoding, "mark": mark}
 
 
+def opened(path: Path, reading: TableOptions, any_width: bool = False) -> Sheet:
+    width = MOST_COLUMNS if any_width else MAX_COLUMNS + len(reading.ignore or [])
+    sheet = read_sheet(path, layout_of(reading, width)).without_short_rows()
+    sheet.note_empty_rows()
+    return sheet
+
+
 def read_typed(
     path: Path, reading: TableOptions, discrete: list[str], say: Say, day_first: bool | None = None
 ) -> TypedTable:
-    gaps = reading.gap or []
-    sheet = read_sheet(path, layout_of(reading, MAX_COLUMNS + len(reading.ignore or [])))
-    sheet, kept_as_text = sheet.without_short_rows(), sheet.columns(discrete)
-    sheet.note_empty_rows()
+    sheet, gaps = opened(path, reading), reading.gap or []
+    kept_as_text = sheet.columns(discrete)
     cells = sheet.cells[sheet.data_columns(sheet.columns(reading.ignore or []), kept_as_text)]
     sheet.check_cells(cells.columns, gaps)
     typed = {name: without_gaps(column, gaps, reading.keep_case) for name, column in cells.items()}
@@ -81,7 +95,7 @@ def read_typed(
     texts = {
         name: list(dict.fromkeys(map(spaced, column)))
         for name, column in free.items()
-        if np.isnan(numbers[name]).all() and not _are_dates(column)
+        if np.isnan(numbers[name]).all() and not are_dates(column)
     }
     dates = read_dates(texts, day_first)
 
@@ -92,12 +106,12 @@ def read_typed(
                 [dates[name].values[spaced(c)] for c in column],
                 dates[name].written,
             )
-        elif name in free and _are_dates(column):
-            keys, writers[name] = column.tolist(), _as_stored
+        elif name in free and are_dates(column):
+            keys, writers[name] = column.tolist(), as_stored
         elif name in free and _are_numbers(bare[name], numbers[name], say):
             keys, writers[name] = (
                 numbers[name].tolist(),
-                _number_writer(bare[name], marks[name], units[name]),
+                number_writer(bare[name], marks[name], units[name]),
             )
         else:
             keys = _text_keys(column, cells, reading.keep_case)
@@ -105,7 +119,9 @@ def read_typed(
         spelling[name] = commonest(keys, (c.strip() if isinstance(c, str) else c for c in column))
     mark, *others = set(marks.values()) or {reading.decimal or "."}
     frame = pd.DataFrame(values, cells.index)
-    return TypedTable(sheet, None if others else mark, frame, spelling, writers)
+    styles: dict[Hashable, dict[str, Any]] = {n: {"unit": units[n]} for n in writers if units[n]}
+    styles |= {name: {"date": dates[name].format} for name in writers if name in dates}
+    return TypedTable(sheet, None if others else mark, frame, spelling, writers, styles)
 
 
 def _shared_unit(typed: pd.Series, say: Say) -> tuple[str, str] | None:
@@ -115,13 +131,13 @@ def _shared_unit(typed: pd.Series, say: Say) -> tuple[str, str] | None:
     return unit if stray is None else None
 
 
-def _are_dates(typed: pd.Series) -> bool:
+def are_dates(typed: pd.Series) -> bool:
     """Whether the file itself stores them as dates, times or durations."""
     kinds = datetime.date, datetime.time, datetime.timedelta
     return any(all(isinstance(cell, kind) for cell in typed) for kind in kinds)
 
 
-def _as_stored(value: Any) -> Any:
+def as_stored(value: Any) -> Any:
     if isinstance(value, pd.Timestamp):
         return value.to_pydatetime()
     return value.to_pytimedelta() if isinstance(value, pd.Timedelta) else value
@@ -140,7 +156,7 @@ def _are_numbers(typed: pd.Series, numbers: np.ndarray, say: Say) -> bool:
     return not is_text.any() and not _are_codes(typed, numbers)
 
 
-def _number_writer(
+def number_writer(
     typed: pd.Series, mark: str, unit: tuple[str, str] | None
 ) -> Callable[[float], Any]:
     texts = {tidied(cell) for cell in typed if isinstance(cell, str)}
@@ -169,7 +185,7 @@ def _text_keys(typed: pd.Series, cells: pd.DataFrame, keep_case: bool) -> list[s
         return any(_are_related(own, list(map(folded, other))) for _, other in rest.items())
 
     same = spellings(repr(typed.name), counts, rows_differ)
-    return [text.casefold() if text in same else text for text in texts]
+    return [same.get(text, text) for text in texts]
 
 
 def _are_related(first: list[str], second: list[str]) -> bool:
@@ -223,4 +239,4 @@ def fit_typed(
             say(f"{what}: {', '.join(map(str, names))}.")
     if set(model.column_kinds_.values()) != {"discrete"}:
         say("--discrete COLUMN makes a column's values unordered categories.")
-    return model
+    return with_styles(model, [table.styles.get(name, {}) for name in table.values])

@@ -11,7 +11,9 @@ from ._demo import demo
 from ._diagnose import diagnose
 from ._experiments import benchmark, reproduce
 from ._show import show
-from ._table import check, fill, relations, sample
+from ._table import fill, relations, sample
+from ._table import fit as table_fit
+from ._table_checks import check, repair
 
 
 class _Program(typer.Typer):
@@ -34,7 +36,7 @@ app = _Program(
 )
 _table = typer.Typer(
     no_args_is_help=True,
-    help="Find a table's relations, fill its gaps, check its cells, or draw new rows.\n\n"
+    help="Find a table's relations, fill its gaps, mend its wrong cells, or draw new rows.\n\n"
     "Example: oneshot table check hospitals.csv",
 )
 
@@ -81,6 +83,6 @@ for _command in (
     benchmark,
 ):
     app.command()(_command)
-for _command in (relations, fill, check, sample):
+for _command in (relations, fill, check, repair, sample, table_fit):
     _table.command()(_command)
 app.add_typer(_table, name="table")

@@ -1,4 +1,4 @@
-"""The table model's commands."""
+"""The table model's commands, apart from those for wrong cells."""
 
 import dataclasses
 from pathlib import Path
@@ -7,54 +7,71 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ._messages import counted, note
-from ._options import Destination, Picture, Reading, Seed
-from ._output import PICTURES, TABLES, check_output, emit, on_terminal, save_picture
+from ._options import Destination, Picture, Reading
+from ._output import (
+    PICTURES,
+    TABLES,
+    check_model_output,
+    check_output,
+    emit,
+    on_terminal,
+    save_picture,
+)
 from ._running import command
+from ._table_options import (
+    File,
+    FileOrNone,
+    Fitting,
+    Saved,
+    Subject,
+    check_copy,
+    given,
+    write_table,
+)
 
 if TYPE_CHECKING:
     from ..table import TableModel
 
-File = Annotated[
-    Path,
-    typer.Argument(
-        exists=True, dir_okay=False, help="A .csv, .tsv, .xlsx, .parquet or .jsonl table."
-    ),
-]
-Discrete = Annotated[
-    list[str] | None,
+Sweeps = Annotated[
+    int | None,
     typer.Option(
-        help="A column of categories, though it looks like numbers, dates or identifiers."
-    ),
-]
-DayFirst = Annotated[
-    bool | None,
-    typer.Option(
-        "--day-first/--month-first",
-        help="How to read 01/02/2020, if no other date settles it.",
-        show_default=False,
+        min=8, help="Of the sampler, beyond 12 columns. By default it stops when it has settled."
     ),
 ]
 _GRAPHS = (".dot", ".gv")
 
 
 @command
-def relations(
+def fit(
     file: File,
+    *,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", dir_okay=False, help="The model to write.")
+    ],
+    sweeps: Sweeps = None,
+    fitting: Fitting,
+    reading: Reading,
+) -> None:
+    """Learn a table once, for the other commands' --model. The model holds all its rows.
+
+    Example: oneshot table fit orders.csv -o orders.oneshot
+    """
+    check_model_output(output, [file])
+    Subject(file, None, fitting, reading).model(n_sweeps=sweeps).save(output)
+    note(f"The model is in {output}")
+
+
+@command
+def relations(
+    file: FileOrNone = None,
     *,
     threshold: Annotated[
         float, typer.Option(min=0.001, max=1, help="The least probability to list.")
     ] = 0.5,
-    discrete: Discrete = None,
-    sweeps: Annotated[
-        int | None,
-        typer.Option(
-            min=8,
-            help="Of the sampler, beyond 12 columns. By default it stops when it has settled.",
-        ),
-    ] = None,
+    sweeps: Sweeps = None,
     plot: Picture = None,
-    day_first: DayFirst = None,
-    seed: Seed = 0,
+    model: Saved = None,
+    fitting: Fitting,
     to: Destination,
     reading: Reading,
 ) -> None:
@@ -64,13 +81,16 @@ def relations(
 
     Example: oneshot table relations people.xlsx --plot graph.png
     """
-    from .. import _workflows
+    check_output(to.output, given(file, model), TABLES + _GRAPHS)
+    check_output(plot, given(file, model), PICTURES)
+    subject = Subject(_unless_saved(file, model), model, fitting, reading)
+    report_relations(subject.model(n_sweeps=sweeps), threshold, plot, to)
 
-    check_output(to.output, [file], TABLES + _GRAPHS)
-    check_output(plot, [file], PICTURES)
-    table = _workflows.read_typed(file, reading, discrete or [], note, day_first)
-    model = _workflows.fit_typed(table, discrete or [], seed, note, n_sweeps=sweeps)
-    report_relations(model, threshold, plot, to)
+
+def _unless_saved(file: Path | None, model: Path | None) -> Path | None:
+    if file and model:
+        note(f"The model answers by itself, so {file} is not read.")
+    return None if model else file
 
 
 def report_relations(
@@ -107,9 +127,8 @@ def fill(
         Path | None,
         typer.Option(dir_okay=False, help="List the fills here, with probabilities or intervals."),
     ] = None,
-    discrete: Discrete = None,
-    day_first: DayFirst = None,
-    seed: Seed = 0,
+    model: Saved = None,
+    fitting: Fitting,
     to: Destination,
     reading: Reading,
 ) -> None:
@@ -123,17 +142,16 @@ def fill(
 
     from .. import _workflows
 
-    check_output(to.output, [file], TABLES)
-    check_output(report, [file], TABLES)
-    if report and to.output and report.resolve() == to.output.resolve():
-        raise ValueError("The table and the report need different names.")
-    table = _workflows.read_typed(file, reading, discrete or [], note, day_first)
+    check_copy(to, report, file, given(model))
+    subject = Subject(file, model, fitting, reading)
+    table, listed = subject.table, list[tuple[Any, ...]]()
     gaps = _workflows.gaps_to_fill(table, column or [], note)
-    cells, listed = table.sheet.cells, list[tuple[Any, ...]]()
     if gaps.any(axis=None):
-        model = _workflows.fit_typed(table, discrete or [], seed, note)
         is_listed = report is not None or on_terminal(to)
-        cells, listed = _workflows.fill_typed(model, table, gaps, threshold, is_listed)
+        listed = _workflows.fill_typed(subject.model(), table, gaps, threshold, is_listed)
+    if not on_terminal(to):
+        left = write_table(table.sheet, {fill[:2]: fill[2] for fill in listed}, to, **table.style)
+        listed = [fill for fill in listed if fill[:2] not in left]
     note(f"Filled {len(listed):,} of {counted(table.values.isna().sum().sum(), 'gap')}.")
     names = ["row", "column", "value", "probability", "low", "high"]
     fills = pd.DataFrame(listed, columns=names, dtype=object)
@@ -143,50 +161,17 @@ def fill(
         emit(fills.dropna(axis=1, how="all") if listed else fills, to)
         what = "Only the report" if report else "Nothing"
         note(f"{what} was written. For the whole table, use -o or a pipe.")
-    else:
-        emit(table.sheet.with_rows_aside(cells), to, header=table.sheet.header, **table.style)
-
-
-@command
-def check(
-    file: File,
-    *,
-    threshold: Annotated[
-        float, typer.Option(min=0, max=1, help="How probable a suggestion must be.")
-    ] = 0.9,
-    discrete: Discrete = None,
-    fail: Annotated[bool, typer.Option("--fail", help="Exit with 1 if a cell is listed.")] = False,
-    day_first: DayFirst = None,
-    seed: Seed = 0,
-    to: Destination,
-    reading: Reading,
-) -> None:
-    """List cells that look wrong, with suggestions. Rows are numbered as in a spreadsheet.
-
-    Example: oneshot table check hospitals.csv -o suspects.csv
-    """
-    from .. import _workflows
-
-    check_output(to.output, [file], TABLES)
-    table = _workflows.read_typed(file, reading, discrete or [], note, day_first)
-    model = _workflows.fit_typed(table, discrete or [], seed, note)
-    found = _workflows.suspect_report(model, table, threshold)
-    note(f"Found {counted(len(found), 'suspect cell')}. A true exception looks like an error.")
-    emit(found, to, **table.style)
-    if fail and len(found):
-        raise typer.Exit(1)
 
 
 @command
 def sample(
-    file: File,
+    file: FileOrNone = None,
     *,
     rows: Annotated[
         int | None, typer.Option("--rows", "-n", min=1, help="By default, as many as the file has.")
     ] = None,
-    discrete: Discrete = None,
-    day_first: DayFirst = None,
-    seed: Seed = 0,
+    model: Saved = None,
+    fitting: Fitting,
     to: Destination,
     reading: Reading,
 ) -> None:
@@ -196,10 +181,10 @@ def sample(
     """
     from .. import _workflows
 
-    check_output(to.output, [file], TABLES)
-    table = _workflows.read_typed(file, reading, discrete or [], note, day_first)
-    model = _workflows.fit_typed(table, discrete or [], seed, note)
-    drawn = _workflows.sample_typed(model, table, rows or len(table.values))
+    check_output(to.output, given(file, model), TABLES)
+    subject = Subject(_unless_saved(file, model), model, fitting, reading)
+    table = subject.table
+    drawn = _workflows.sample_typed(subject.model(), table, rows or len(table.values), fitting.seed)
     note("These rows are not anonymous: they hold the file's values, and may repeat its rows.")
     header = [table.sheet.header[table.sheet.cells.columns.get_loc(name)] for name in drawn]
     emit(drawn, to, header=header, **table.style)

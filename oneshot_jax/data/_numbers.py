@@ -29,10 +29,11 @@ _GROUPED = {
     for mark, other in (".,", ",.")
 }
 _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY"
-_AMOUNT = re.compile(
-    rf"([-+\N{{MINUS SIGN}}]?)((?:{_CURRENCY}) ?|)"
-    r"([-+]?\.?\d(?:[\d.,' \u2019]{0,30}\d)?)( ?[^\d\s]{1,8}|)"
+_QUANTITY = (
+    rf"([-+\N{{MINUS SIGN}}]?)((?:{_CURRENCY}) ?|)" r"([-+]?\.?\d(?:[\d.,' \u2019]{0,30}\d)?)"
 )
+_AMOUNT = re.compile(_QUANTITY + r"( ?[^\d\s]{1,8}|)")
+_AMOUNT_WITH_WORDS = re.compile(_QUANTITY + r"(\D{0,40})")
 _MOST_WORDS = 0.2
 
 
@@ -79,6 +80,12 @@ def usual_unit(cells: Iterable[Any]) -> tuple[tuple[str, str] | None, int | None
 def without_unit(cell: Any) -> Any:
     amount = _AMOUNT.fullmatch(spaced(cell)) if isinstance(cell, str) else None
     return amount[1] + amount[3] if amount else cell
+
+
+def split_amount(text: str) -> tuple[str, str, str]:
+    """What stands before a text's number, the number, and any words after it."""
+    amount = _AMOUNT_WITH_WORDS.fullmatch(spaced(text))
+    return (amount[2], amount[1] + amount[3], amount[4]) if amount else ("", text, "")
 
 
 class NumberStyle(NamedTuple):

@@ -35,6 +35,12 @@ class Rows(NamedTuple):
     """The columns that the file itself calls row labels."""
     delimiter: str = ","
     encoding: str = "utf-8"
+    title: str | None = None
+    """Of a workbook's sheet."""
+
+
+class NoRows(ValueError):
+    """A file has at most a header."""
 
 
 class Unreadable(str):

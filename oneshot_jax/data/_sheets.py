@@ -2,7 +2,7 @@
 
 import collections
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -16,7 +16,7 @@ from ._json import read_json
 from ._limits import check_bytes
 from ._lines import read_lines
 from ._parquet import read_parquet
-from ._rows import MERGED, Layout, Rows, Unreadable, filled_width
+from ._rows import MERGED, Layout, NoRows, Rows, Unreadable, filled_width
 from ._stray_rows import note_doubtful_rows, note_rows, remarks
 from ._workbook import read_workbook
 
@@ -48,11 +48,24 @@ class Sheet(NamedTuple):
     delimiter: str
     encoding: str
     """How to write CSV that whatever made this file will open."""
+    places: list[int]
+    """Each column's number in the file, from 1."""
+    title: str | None
+    """Of a workbook's sheet."""
 
     @property
     def is_text(self) -> bool:
         """Whether the file keeps even its numbers as text."""
-        return _READERS[self.path.suffix.lower()] is read_delimited
+        return _READERS.get(self.path.suffix.lower()) is read_delimited
+
+    def place(self, row: int, name: Hashable) -> tuple[int, int]:
+        return int(row), self.places[self.cells.columns.get_loc(name)]
+
+    def with_changes(self, changes: Mapping[tuple[int, Hashable], Any]) -> pd.DataFrame:
+        grid, index, names = self.cells.to_numpy(copy=True), self.cells.index, self.cells.columns
+        for (row, name), value in changes.items():
+            grid[index.get_loc(row), names.get_loc(name)] = value
+        return pd.DataFrame(grid, index, names, object)
 
     def column(self, name: str) -> str:
         return self.columns([name])[0]
@@ -136,13 +149,14 @@ def read_sheet(path: Path, layout: Layout, as_lines: bool = False) -> Sheet:
     width = max(map(filled_width, found.rows.values()), default=0)
     rows = {0: [None] * width, **found.rows} if is_headless else found.rows
     if len(rows) < 2:
-        raise ValueError(f"{path} has no rows{'' if has_own_names else ' below a header'}.")
+        raise NoRows(f"{path} has no rows{'' if has_own_names else ' below a header'}.")
 
     grid = np.full((len(rows), width), None, object)
     for cells, row in zip(grid, rows.values(), strict=True):
         cells[: len(row)] = row[:width]
     # Columns with nothing at all in them are margins.
-    grid = grid[:, [not all(map(is_blank, column)) for column in grid.T]]
+    places = np.flatnonzero([not all(map(is_blank, column)) for column in grid.T])
+    grid = grid[:, places]
     first, numbers, header, grid = next(iter(rows)), np.array(list(rows)[1:]), grid[0], grid[1:]
 
     is_aside = np.zeros(len(grid), bool)
@@ -174,6 +188,8 @@ def read_sheet(path: Path, layout: Layout, as_lines: bool = False) -> Sheet:
         _empty_rows(found, first, frame.shape[1]),
         found.delimiter,
         found.encoding,
+        (places + 1).tolist(),
+        found.title,
     )
 
 

@@ -37,7 +37,9 @@ def read_workbook(path: Path, layout: Layout) -> Rows:
         rows[number][column - 1] = Unreadable(formula, f"{place} {_NEVER_CALCULATED}")
     _unmerge(path, rows, parser.merged_cells.mergeCell if parser.merged_cells else [])
     _note_hidden(path, rows, parser)
-    return Rows({n: row for n, row in rows.items() if n >= (layout.header_row or 1)})
+    return Rows(
+        {n: row for n, row in rows.items() if n >= (layout.header_row or 1)}, title=sheet.title
+    )
 
 
 @contextlib.contextmanager

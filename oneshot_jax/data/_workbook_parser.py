@@ -62,6 +62,11 @@ class BookReader(ExcelReader):
         source = sheet._get_source()  # noqa: SLF001
         return SheetParser(is_stale, source, self.shared_strings, True, *dates)
 
+    def parts(self, sheet: Any) -> tuple[str, str]:
+        """The names in the archive of the workbook's own XML, and of this sheet's."""
+        self._sheet = sheet
+        return self.parser.workbook_part_name, sheet._worksheet_path  # noqa: SLF001
+
     def format_of(self, style: int) -> str:
         if not style:
             return "General"

@@ -73,7 +73,7 @@ def _write_workbook(file: BinaryIO, rows: Rows, mark: str | None) -> None:
             if value is None or value == "":
                 continue
             cell = book.active.cell(number, place)
-            if _suits_a_workbook(value):
+            if suits_a_workbook(value):
                 cell.value = value
             elif len(value := escaped(str(value))) > _MOST_CHARACTERS:
                 raise ValueError(
@@ -88,7 +88,7 @@ def _write_workbook(file: BinaryIO, rows: Rows, mark: str | None) -> None:
     book.save(file)
 
 
-def _suits_a_workbook(value: Any) -> bool:
+def suits_a_workbook(value: Any) -> bool:
     """Whether it can be stored as something other than text, and come back the same."""
     if isinstance(value, float):
         return math.isfinite(value)

@@ -7,9 +7,10 @@ from ._fitting import ColumnWarning
 # isort: split
 # These are not public. The folders above this one use them.
 from ._cells import MAX_COLUMNS
-from ._columns import ORDERED
+from ._checking import other_formats
+from ._columns import ORDERED, ordered_kind
 from ._draws import table_draws
-from ._estimator import restored_table, table_record
+from ._estimator import restored_table, table_record, with_styles
 from ._fills import replicated
 from ._fitted import FittedTable
 from ._posterior import CHAINS_APART

@@ -61,7 +61,9 @@ class Cells(NamedTuple):
         """Where each of the frame's columns is among these."""
         return places(frame.columns.tolist(), self.names)
 
-    def factorized(self, column: int, cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    def factorized(
+        self, column: int, cells: pd.Series, any_type: bool = False
+    ) -> tuple[np.ndarray, list[Any]]:
         """Codes into a list of the cells' distinct values, which must suit the column."""
         name, known = self.names[column], self.values[column]
         try:
@@ -75,7 +77,7 @@ class Cells(NamedTuple):
                 f"{strays[:10]}. Add them to its categories, or fit it with another dtype."
             )
         before, now = ({isinstance(v, str) for v in group} for group in (known, found))
-        if before and now and not before & now:
+        if before and now and not before & now and not any_type:
             held, given = ("text", "no text") if True in before else ("no text", "text")
             raise ValueError(
                 f"Column {name!r} held {held} when it was fitted, such as {known[0]!r}, but now "

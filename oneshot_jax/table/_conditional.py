@@ -85,12 +85,12 @@ def _log_factors(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Which families involve the column; the others' factors; and theirs, for each of its codes."""
     varies = net.involves[families, column]
-    fixed = net.log_factors(*items(net, rows, without, families[~varies])).reshape(len(rows), -1)
-    answers, which = net.log_factors_along(column, *items(net, rows, without, families[varies]))
+    fixed = net.log_factors(*_items(net, rows, without, families[~varies])).reshape(len(rows), -1)
+    answers, which = net.log_factors_along(column, *_items(net, rows, without, families[varies]))
     return varies, fixed, answers[which.reshape(len(rows), -1)]
 
 
-def items(
+def _items(
     net: Net, rows: np.ndarray, without: np.ndarray | None, families: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """Every row with every family, as `Net.log_factors` takes them."""
@@ -115,10 +115,10 @@ def _over_the_bag(
     net: Net, rows: np.ndarray, column: int, without: np.ndarray | None
 ) -> np.ndarray:
     varies, fixed, varying = _log_factors(net, rows, column, without, net.in_bag)
-    return summed_over_the_bag(net, varies, fixed @ net.uses[:, ~varies].T.astype(float), varying)
+    return _summed_over_the_bag(net, varies, fixed @ net.uses[:, ~varies].T.astype(float), varying)
 
 
-def summed_over_the_bag(
+def _summed_over_the_bag(
     net: Net, varies: np.ndarray, log_weight: np.ndarray, varying: np.ndarray
 ) -> np.ndarray:
     """Rows by codes: the log of the sum over the bag of each graph's product of factors.

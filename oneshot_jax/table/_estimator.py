@@ -1,5 +1,6 @@
 """The table model: it checks arguments, and holds one fitted record."""
 
+import dataclasses
 import numbers
 import os
 from collections.abc import Hashable, Mapping, Sequence
@@ -16,6 +17,7 @@ from ..bayesnet import MAX_EXACT_COLUMNS
 from ._answers import value_probabilities, value_quantiles
 from ._cells import MAX_CELLS, Cells, as_frame
 from ._chains import Schedule
+from ._checking import repaired, suspect_cells
 from ._columns import choose_kinds
 from ._draws import table_draws
 from ._file import read_table_model, save_table
@@ -25,7 +27,6 @@ from ._fitting import fit_table
 from ._known_edges import known_edges
 from ._net import BAG
 from ._posterior import InferenceOptions
-from ._suspects import suspect_cells
 
 Seed = int | np.random.RandomState | None
 
@@ -123,7 +124,9 @@ class TableModel(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             if not self.__sklearn_is_fitted__():
                 return self._fit(Cells.of(as_frame(rows)), {})
             fitted = table_record(self)
-            return self._fit(fitted.cells.extended(as_frame(rows)), fitted.column_kinds)
+            return self._fit(
+                fitted.cells.extended(as_frame(rows)), fitted.column_kinds, fitted.styles
+            )
 
     def predict_proba(self, rows: Any, column: Hashable) -> pd.DataFrame:
         """The probability of each value of `column`, given whatever other cells each row has.
@@ -212,19 +215,41 @@ class TableModel(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def suspects(self, frame: Any, threshold: float = 0.9) -> pd.DataFrame:
         """Cells that look wrong, the surest first. A training row does not vouch for itself.
 
-        A cell is listed if another value has at least the probability `threshold`, and its own is
-        either much less likely in its row than elsewhere, or looks like a misspelling of the other.
+        A cell is its true value or a corruption of it, and each column's rates of errors are
+        learned. Identifiers are checked too. A true exception can look just like an error.
+
+        Parameters
+        ----------
+        threshold
+            A cell is listed if it is wrong with at least this probability.
 
         Returns
         -------
         DataFrame
-            `row` (a position), `column`, `value`, `suggestion`, and the suggestion's `probability`
-            given the rest of the row. For a rare text, that includes how the cell is spelt.
+            `row` (a position), `column`, `value`, `suggestion`, which is None unless one value is
+            likely, the `probability` that the cell is wrong, and the `reason` in words. Where a
+            reason names another cell that may be the wrong one, the probability is for the two.
         """
         fitted = table_record(self)
         if not (isinstance(threshold, numbers.Real) and 0 <= threshold <= 1):
             raise ValueError(f"threshold must lie between 0 and 1, not {threshold!r}.")
         return suspect_cells(fitted, as_frame(frame), threshold)
+
+    def repair(self, frame: Any, suspects: pd.DataFrame | None = None) -> pd.DataFrame:
+        """A copy of the frame with suggestions in place of wrong cells. Nothing else changes.
+
+        Gaps stay, and so do the cells that have no suggestion. The dtypes are kept, unless one
+        cannot hold a value.
+
+        Parameters
+        ----------
+        suspects
+            What `suspects` returned for this frame, perhaps with rows dropped or suggestions
+            edited. It is refused if a listed `value` is not the frame's. None means all that
+            `suspects` finds by default.
+        """
+        frame = as_frame(frame)
+        return repaired(frame, self.suspects(frame) if suspects is None else suspects)
 
     def to_arviz(self) -> Any:
         """The graphs that `fit` drew, for ArviZ. After the exact sum they are independent draws.
@@ -292,16 +317,15 @@ class TableModel(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
-    def _fit(self, cells: Cells, announced: Mapping[Hashable, str]) -> Self:
+    def _fit(self, cells: Cells, announced: Mapping[Hashable, str], styles: Any = None) -> Self:
         if not isinstance(self.column_kinds, Mapping | None):
             raise TypeError("column_kinds must map names to kinds, as in {'zip': 'discrete'}.")
         given = self.column_kinds or {}
         kinds = choose_kinds(cells, given, with_order=self.preset == "default")
         options = self._options(cells.names, kinds)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        return self._adopt(
-            fit_table(cells, kinds, {**announced, **given}, self.preset, options, seed)
-        )
+        fitted = fit_table(cells, kinds, {**announced, **given}, self.preset, options, seed)
+        return self._adopt(dataclasses.replace(fitted, styles=styles))
 
     def _generator(self, random_state: Seed) -> np.random.Generator:
         state = check_random_state(self.random_state if random_state is None else random_state)
@@ -349,6 +373,11 @@ def table_record(model: TableModel) -> FittedTable:
     """The model's present record, which a later fit does not change."""
     check_is_fitted(model)
     return model._fitted
+
+
+def with_styles(model: TableModel, styles: list[dict[str, Any]]) -> TableModel:
+    """The model, which from now on remembers how each column of its file was typed."""
+    return model._adopt(dataclasses.replace(table_record(model), styles=styles))
 
 
 def restored_table(header: dict[str, Any], arrays: Arrays) -> TableModel:

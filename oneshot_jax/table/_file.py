@@ -91,6 +91,7 @@ def save_table(path: str | os.PathLike[str], fitted: FittedTable, settings: dict
         "kinds": fitted.kinds,
         "edges": fitted.bin_edges,
         "grids": grids,
+        "styles": fitted.styles,
     }
     arrays = {"codes": cells.codes} | _POSTERIOR_KEYS.arrays(fitted.posterior) | arrays
     write_archive(path, header, arrays)
@@ -111,6 +112,7 @@ def read_table_model(header: dict[str, Any], arrays: Arrays) -> tuple[FittedTabl
         _POSTERIOR_KEYS.record(arrays),
         [],
         None,
+        header.get("styles"),
     )
     check_table(fitted, arrays)
     # Before version 4, numbers were binned.

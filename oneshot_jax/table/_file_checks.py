@@ -45,6 +45,11 @@ def check_table(fitted: FittedTable, arrays: Arrays) -> None:
         ("edges", fitted.bin_edges, list | None),
     ):
         require(is_list_of(entries, kind, columns), f"its {name} do not fit its columns")
+    styles = fitted.styles
+    require(
+        styles is None or (is_list_of(styles, dict, columns) and all(map(_is_style, styles))),
+        "its styles do not fit its columns",
+    )
     # The evidence is NaN unless it is exact.
     evidence = np.nan_to_num(arrays["posterior.log_evidence"], posinf=np.inf, neginf=-np.inf)
     arrays = arrays | {"posterior.log_evidence": np.asarray(evidence)}
@@ -54,6 +59,12 @@ def check_table(fitted: FittedTable, arrays: Arrays) -> None:
     used = [kind != "ignored" for kind in fitted.kinds]
     require((cells.codes.max(0)[used] != GAP).any(), "its table has only gaps")
     _check_posterior(fitted.posterior)
+
+
+def _is_style(style: dict[str, object]) -> bool:
+    return is_list_of(style.get("unit", ["", ""]), str, 2) and isinstance(
+        style.get("date", ""), str
+    )
 
 
 def _check_column(fitted: FittedTable, column: int) -> None:

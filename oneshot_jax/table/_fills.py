@@ -118,11 +118,11 @@ def _written(
         if len(row := np.flatnonzero(gaps[:, node])):
             cells = frame.iloc[:, position]
             values = fitted.forms[node].decode(rows[row, node], cells.dtype)
-            result.isetitem(position, _with_values(cells, row, values))
+            result.isetitem(position, with_values(cells, row, values))
     return result
 
 
-def _with_values(cells: pd.Series, places: np.ndarray, values: list[Any]) -> pd.Series:
+def with_values(cells: pd.Series, places: np.ndarray, values: list[Any]) -> pd.Series:
     """The cells with some replaced. The dtype is widened only if it cannot hold the new values."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         absent = [value for value in dict.fromkeys(values) if value not in cells.cat.categories]

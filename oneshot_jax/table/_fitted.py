@@ -39,6 +39,9 @@ class FittedTable:
     posterior: Posterior
     scales: list[Scale | None]
     families: Families | None  # if any column is a number or a date
+    styles: list[dict[str, Any]] | None = (
+        None  # for each column of a file, its "unit" or "date" format
+    )
 
     @functools.cached_property
     def columns(self) -> list[Column]:

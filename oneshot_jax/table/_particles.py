@@ -51,20 +51,13 @@ def _estimate(
 
 def draw(net: Net, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Training rows with their gaps drawn from what the other rows teach."""
-    return _told_apart(net, completed(net, rows, rows, rng), rows == GAP, rng)
-
-
-def completed(
-    net: Net, rows: np.ndarray, without: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """The rows with their gaps drawn jointly. One code stands for all the values never seen."""
     filled = np.empty_like(rows)
     for chunk in _chunks(net, rows, _PARTICLES_TO_DRAW):
-        cloud = _Particles(net, rows[chunk], without[chunk], _PARTICLES_TO_DRAW)
+        cloud = _Particles(net, rows[chunk], rows[chunk], _PARTICLES_TO_DRAW)
         weight = cloud.fill(np.ones(rows[chunk].shape, bool), rng.random(cloud.cells.shape))
         chosen = _picked(weight, np.arange(len(weight)), rng.random(len(weight)))
         filled[chunk] = cloud.cells[np.arange(len(weight)) * _PARTICLES_TO_DRAW + chosen]
-    return filled
+    return _told_apart(net, filled, rows == GAP, rng)
 
 
 def replicate(net: Net, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,256 @@
+"""Cells that the rest of their row contradicts, and which end of a broken rule is to blame."""
+
+import collections
+import functools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from ..._core import slices
+from ...bayesnet import GAP, distinct
+from . import _beliefs
+from ._charges import SLIGHT, TIE, Charges, Finding, listed, rows_have, shown
+from ._fields import Field, Table
+from ._links import Context, are_foretold, strongest
+from ._rules import Belief, Rule, Verdict
+
+_RULES, _JOINT_RULES, _LEAST_AGREEMENT = 4, 2, 0.1
+_IF_NEW, _EVEN = 0.3, 0.4
+_MOST_TRIALS, _TRIALS_AT_ONCE = 5_000_000, 1 << 18
+
+Keys = tuple[int, ...]
+
+
+class Evidence(NamedTuple):
+    """What is known before any rule is tried. The arrays have rows by columns."""
+
+    codes: np.ndarray  # with sure suggestions in place of wrong cells, or else gaps
+    doubt: np.ndarray  # the probability that each cell is wrong
+    agreement: np.ndarray  # key by column
+    contexts: list[Context]
+
+
+class _Broken(NamedTuple):
+    """A rule's verdict on the rows where it finds something."""
+
+    column: int
+    keys: Keys
+    rows: np.ndarray
+    verdict: Verdict
+
+
+def contradictions(
+    table: Table, evidence: Evidence, advance: Callable[[int], None]
+) -> Iterator[Charges]:
+    fields = table.fields
+    rules = [
+        {keys: _rule(table, evidence, column, keys) for keys in _keys(table, evidence, column)}
+        for column in range(len(fields))
+    ]
+    beliefs, broken = _chosen_beliefs(fields, evidence, rules), list[_Broken]()
+    for column, its in enumerate(rules):
+        used = {keys: rule for keys, rule in its.items() if (column, keys) in beliefs}
+        broken += _broken(table, evidence, column, used, beliefs)
+        advance(1)
+    rates = _rates(table, evidence, broken)
+    for each in broken:
+        yield from _blamed(table, evidence, each, rates)
+
+
+def _keys(table: Table, evidence: Evidence, column: int) -> list[Keys]:
+    """The single columns that agree with it most, and the sets of parents that the net found."""
+    single = strongest(evidence.agreement[:, column], _RULES, _LEAST_AGREEMENT)
+    joint = [keys for child, keys in table.families if child == column and len(keys) > 1]
+    return [(key,) for key in single] + [
+        keys for keys in joint[:_JOINT_RULES] if _repeats(_key(evidence, keys), evidence, column)
+    ]
+
+
+def _repeats(key: np.ndarray, evidence: Evidence, column: int) -> bool:
+    key = key[(key != GAP) & (evidence.codes[:, column] != GAP)]
+    return 2 * len(np.unique(key)) < len(key)
+
+
+def _key(evidence: Evidence, keys: Keys) -> np.ndarray:
+    codes = evidence.codes[:, keys]
+    return np.where((codes == GAP).any(1), GAP, distinct(codes.T)[0])
+
+
+def _rule(table: Table, evidence: Evidence, column: int, keys: Keys) -> Rule:
+    field = table.fields[column]
+    is_counted = field.is_known & (evidence.doubt[:, column] < 0.5)
+    return Rule(_key(evidence, keys), field.codes, field.shares, is_counted)
+
+
+def _chosen_beliefs(
+    fields: list[Field], evidence: Evidence, rules: list[dict[Keys, Rule]]
+) -> dict[tuple[int, Keys], Belief]:
+    """For each rule that is to be used."""
+    pairs = {(column, keys): rule for column, its in enumerate(rules) for keys, rule in its.items()}
+    single = {(column, keys[0]): rule for (column, keys), rule in pairs.items() if len(keys) == 1}
+    rates = {pair: _beliefs.exception_rates(rule) for pair, rule in single.items()}
+    bounds = {pair: _beliefs.highest_rate(its) for pair, its in rates.items()}
+    held = {pair: its for pair, its in rates.items() if its is not None}
+    highest, is_loose = np.ones(len(fields)), np.zeros(len(fields), bool)
+    for (column, key), bound in bounds.items():
+        # A wrong key shows only if its group's usual value differs from the right key's.
+        shows = max(0.1, 1 - (fields[column].counts > 0) @ fields[column].shares ** 2)
+        highest[[column, key]] = np.minimum(highest[[column, key]], [bound, bound / shows])
+        is_loose[[column, key]] |= _beliefs.are_alike(fields[key], fields[column])
+    beliefs = {}
+    for column, keys in pairs:
+        members = [column, *keys]
+        others = [its for pair, its in held.items() if column not in pair]
+        beliefs[column, keys] = _beliefs.usual_belief(
+            highest[members].max(),
+            bool(is_loose[members].any()),
+            len(keys),
+            np.mean(others, axis=0) if others else None,
+        )
+    subject, reported = _reports(fields, evidence, single, bounds)
+    if reported:
+        # Reports copy each other, so their agreement among themselves shows nothing.
+        beliefs = {pair: b for pair, b in beliefs.items() if pair[0] not in (subject, *reported)}
+    return beliefs | {(column, (subject,)): _beliefs.reports_belief() for column in reported}
+
+
+def _reports(
+    fields: list[Field],
+    evidence: Evidence,
+    rules: dict[tuple[int, int], Rule],
+    bounds: dict[tuple[int, int], float],
+) -> tuple[int, list[int]]:
+    """A key whose rows are conflicting reports of one thing, and the columns that they report."""
+    reported, near = (collections.defaultdict[int, list[int]](list) for _ in range(2))
+    for (column, key), rule in rules.items():
+        if _beliefs.is_reported(fields[column], evidence.agreement[key, column]):
+            reported[key].append(column)
+            near[key] += [column] * _beliefs.has_near_exceptions(rule, fields[column])
+    evident = (evidence.doubt > 0.9).sum(0) / np.array([f.uses.sum() + 1 for f in fields])
+    varying = {column for columns in near.values() for column in columns}
+    for key in sorted(near.keys() - varying, key=lambda key: -len(near[key])):
+        fixes_one = any(bounds[column, key] < 1 for column in reported[key])
+        if fixes_one and _beliefs.are_reports(evident[near[key]].tolist()):
+            return key, reported[key]
+    return 0, []
+
+
+def _broken(
+    table: Table,
+    evidence: Evidence,
+    column: int,
+    rules: dict[Keys, Rule],
+    beliefs: dict[tuple[int, Keys], Belief],
+) -> Iterator[_Broken]:
+    field, doubt = table.fields[column], evidence.doubt[:, column]
+    is_wrong, is_new, verdicts = doubt >= 0.5, ~field.is_known & (field.codes != GAP), {}
+    for keys, rule in rules.items():
+        verdict = rule.verdict(beliefs[column, keys], is_wrong, 0.01)
+        if (new_rate := verdict.wrong[is_new].sum() / (is_new.sum() + 1)) > 0.01:
+            verdict = rule.verdict(beliefs[column, keys], is_wrong, new_rate)
+        verdicts[keys] = verdict
+    vouched = np.max([verdict.vouched for verdict in verdicts.values()], axis=0, initial=0)
+    # A row that is new to one of the column's rules may rightly be an exception to another.
+    held = [r for k, r in rules.items() if len(k) == 1 and _beliefs.exception_rates(r) is not None]
+    trust = (1 - vouched) * _IF_NEW ** np.minimum(sum(rule.are_alone() for rule in held), 2)
+    for keys, verdict in verdicts.items():
+        odds = verdict.wrong.clip(0, 0.9999) / (1 - verdict.wrong.clip(0, 0.9999)) * trust
+        if not (is_report := beliefs[column, keys].are_errors.all()):
+            is_exception = (verdict.wrong > 0.5) & ~is_wrong
+            is_tried = is_exception | (verdict.vouched > 0.5)
+            odds[are_foretold(evidence.codes, (column, *keys), is_exception, is_tried)] = 0
+        wrong = np.maximum(odds / (1 + odds), is_wrong * doubt * (verdict.agreeing > 0))
+        # Spelling is better evidence of what was meant, unless the rows only report on the key.
+        is_respelt = is_wrong & (evidence.codes[:, column] != GAP) & (not is_report)
+        sureness = verdict.sureness * np.where(is_respelt, 0.3, 1)
+        if len(rows := np.flatnonzero(wrong > SLIGHT)):
+            parts = (part[rows] for part in verdict._replace(wrong=wrong, sureness=sureness))
+            yield _Broken(column, keys, rows, Verdict(*parts))
+
+
+def _gain(field: Field, context: Context, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The log of how much likelier each row would be with the best other value in this column."""
+    own, best = codes[rows], np.full(len(rows), -np.inf)
+    for link in context.links.values():
+        values = link.usual(rows)
+        fit = np.log(field.shares[values]) + context.log_lifts(rows, values).sum(0)
+        best = np.maximum(best, np.where((values == GAP) | (values == own), -np.inf, fit))
+    return best - context.log_lifts(rows, own).sum(0)
+
+
+def _best_values(field: Field, context: Context, rows: np.ndarray) -> dict[int, tuple[int, float]]:
+    """For each row, the other value that suits it best, and that value's probability."""
+    values, found = np.flatnonzero(field.counts), dict[int, tuple[int, float]]()
+    if len(values) * len(rows) > _MOST_TRIALS:
+        return dict.fromkeys(rows.tolist(), (0, 0.0))
+    for chunk in slices(len(rows), _TRIALS_AT_ONCE // len(values)):
+        lifts = context.log_lifts(
+            rows[chunk].repeat(len(values)), np.tile(values, len(rows[chunk]))
+        )
+        # Links repeat each other, so the weaker ones count for half.
+        fit = (lifts.sum(0) + lifts.max(0, initial=0) + lifts.min(0, initial=0)) / 2
+        fit = fit.reshape(-1, len(values)) + np.log(field.shares[values])
+        chance = softmax(np.where(values == field.codes[rows[chunk], None], -1e9, fit), axis=1)
+        best = zip(values[chance.argmax(1)].tolist(), chance.max(1).tolist(), strict=True)
+        found.update(zip(rows[chunk].tolist(), best, strict=True))
+    return found
+
+
+def _shares_of_blame(
+    table: Table, evidence: Evidence, broken: _Broken, rates: np.ndarray
+) -> np.ndarray:
+    """The column and then its keys, by rows: log weights, which are zero for the column."""
+    members, rows = [broken.column, *broken.keys], broken.rows
+    gains = np.array([
+        _gain(table.fields[j], evidence.contexts[j], evidence.codes[:, j], rows) for j in members
+    ]) + np.log(rates[members, None])  # fmt: skip
+    is_settled = np.isinf(gains[0]) | (evidence.doubt[rows, broken.column] >= 0.5)
+    lead = np.where(is_settled, -np.inf, gains - np.where(is_settled, 0, gains[0]))
+    lead[0] = 0
+    return lead
+
+
+def _rates(table: Table, evidence: Evidence, broken: list[_Broken]) -> np.ndarray:
+    """Each column's rate of wrong cells, from the conflicts where the blame is clear."""
+    fields, found = table.fields, np.zeros(evidence.codes.shape, np.float32)
+    for each in broken:
+        lead = _shares_of_blame(table, evidence, each, np.ones(len(fields)))
+        ranked = np.sort(lead, axis=0)
+        culprit = np.array([each.column, *each.keys])[lead.argmax(0)]
+        is_open = evidence.doubt[each.rows, each.column] < 0.5
+        clear = each.verdict.wrong * (ranked[-1] - ranked[-2] > 2 * TIE) * is_open
+        found[each.rows, culprit] = np.maximum(found[each.rows, culprit], clear)
+    return (found.sum(0) + 3) / len(found)
+
+
+def _blamed(
+    table: Table, evidence: Evidence, broken: _Broken, rates: np.ndarray
+) -> Iterator[Charges]:
+    (column, keys, rows, verdict), fields = broken, table.fields
+    field, names = fields[column], listed([fields[key].name for key in keys])
+    lead = _shares_of_blame(table, evidence, broken, rates)
+    rival, margin = lead[1:].argmax(0), lead[1:].max(0)
+
+    def of_column(row: int) -> Finding:
+        i = np.searchsorted(rows, row)
+        value, agreeing = field.values[int(verdict.best[i])], int(verdict.agreeing[i])
+        among = f"{agreeing:,} of the " * bool(agreeing < verdict.others[i])
+        reason = f"{among}{rows_have(int(verdict.others[i]), f' with this {names}')} {shown(value)}"
+        doubted = keys[rival[i]] if margin[i] > -TIE else None
+        # To mend both ends of an even conflict would only turn it around.
+        return Finding(reason, value, verdict.sureness[i] * (margin[i] < -_EVEN), doubted)
+
+    def of_key(key: int, best: dict[int, tuple[int, float]], row: int) -> Finding:
+        own, (code, sureness) = shown(field.values[field.codes[row]]), best[row]
+        reason = f"{of_column(row).reason} as {field.name}, and this row has {own}"
+        doubted = column if margin[np.searchsorted(rows, row)] < TIE else None
+        return Finding(reason, fields[key].values[code], sureness, doubted)
+
+    yield Charges(column, rows[margin < _EVEN], verdict.wrong[margin < _EVEN], of_column)
+    for place, key in enumerate(keys):
+        is_blamed = (margin >= _EVEN) & (rival == place)
+        best = _best_values(fields[key], evidence.contexts[key], rows[is_blamed])
+        finding = functools.partial(of_key, key, best)
+        yield Charges(key, rows[is_blamed], verdict.wrong[is_blamed], finding)
