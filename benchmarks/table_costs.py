@@ -13,6 +13,7 @@ from oneshot_jax import TableModel
 from oneshot_jax.cli import app
 
 from . import data
+from .errors import injected, orders
 from .timing import cold_seconds, peak_gigabytes
 
 WIDE_KINDS = ("planted", "independent", "many_values", "gaps")
@@ -23,6 +24,8 @@ CASES = (
     *(f"{rows},12,{values}" for values in (4, 15, 200) for rows in (10_000, 100_000)),
     "1000000,12,4",
     *(f"{kind}:{columns}" for columns in (100, 200) for kind in WIDE_KINDS),
+    "flights_dirty:",
+    "orders:50000",
 )
 
 
@@ -50,13 +53,19 @@ def wide(kind: str, columns: int, rows: int = 500) -> pd.DataFrame:
     return table.mask(rng.random(table.shape) < 0.01) if kind == "gaps" else table
 
 
-def check_wide(case: str) -> None:
-    """`oneshot table check` on a wide table, with an empty cache of kernels."""
-    kind, columns = case.split(":")
+def to_check(kind: str, size: str) -> pd.DataFrame:
+    if kind == "orders":
+        table = orders(int(size), 5000)
+        return table.assign(**injected(table[["zip", "city", "state", "product"]], "typos", 0.01))
+    return wide(kind, int(size)) if size else data.table(kind)
+
+
+def check(case: str) -> None:
+    """`oneshot table check`, with an empty cache of kernels."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         jax.config.update("jax_compilation_cache_dir", str(folder / "kernels"))
-        wide(kind, int(columns)).to_csv(folder / "table.csv", index=False)
+        to_check(*case.split(":")).to_csv(folder / "table.csv", index=False)
         start = time.perf_counter()
         arguments = ["table", "check", str(folder / "table.csv"), "-o", str(folder / "found.csv")]
         if app(arguments, standalone_mode=False):
@@ -71,7 +80,7 @@ def main() -> None:
         return
     case = sys.argv[1]
     if ":" in case:
-        check_wide(case)
+        check(case)
         return
     table = planted(*map(int, case.split(","))) if "," in case else data.table(case)
     start = time.perf_counter()

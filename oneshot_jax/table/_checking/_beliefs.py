@@ -40,8 +40,8 @@ def usual_belief(
     Parameters
     ----------
     is_loose
-        Whether one of its columns is like another, as two of countries are. Such columns often
-        agree, and often rightly do not.
+        Whether many exceptions would be no surprise: if it leans to few values, or if one of its
+        columns often has the same value as another, as two columns of countries do.
     keys
         How many columns its key has. Sets of them are many, and so some fit by luck.
     elsewhere

@@ -17,7 +17,9 @@ from ._links import Context, are_foretold, strongest
 from ._rules import Belief, Rule, Verdict
 
 _RULES, _JOINT_RULES, _LEAST_AGREEMENT = 4, 2, 0.1
-_IF_NEW, _EVEN = 0.3, 0.4
+_FEWEST_USUAL = 2.5
+_IF_NEW = 0.3
+_EVEN = 0.4  # in log odds
 _MOST_TRIALS, _TRIALS_AT_ONCE = 5_000_000, 1 << 18
 
 Keys = tuple[int, ...]
@@ -100,12 +102,12 @@ def _chosen_beliefs(
         highest[[column, key]] = np.minimum(highest[[column, key]], [bound, bound / shows])
         is_loose[[column, key]] |= _beliefs.are_alike(fields[key], fields[column])
     beliefs = {}
-    for column, keys in pairs:
+    for (column, keys), rule in pairs.items():
         members = [column, *keys]
         others = [its for pair, its in held.items() if column not in pair]
         beliefs[column, keys] = _beliefs.usual_belief(
             highest[members].max(),
-            bool(is_loose[members].any()),
+            bool(is_loose[members].any()) or rule.usual_values() < _FEWEST_USUAL,
             len(keys),
             np.mean(others, axis=0) if others else None,
         )

@@ -1,6 +1,7 @@
 """What the rest of its row leads one to expect of a number."""
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import stdtrit
 
 from ...bayesnet import log_student
@@ -13,6 +14,7 @@ from ._numbers import NumberColumn
 CURVE = Curve(2 * Curve.reach * Curve.per_score + 1, Curve.at_score, 0, Curve.at_score)
 _LEAST_EXPLAINED = 0.15  # of a column's variance, for its rows to be worth asking
 _MISFIT = 0.02  # the share of true values that the regression misses widely
+_NEIGHBOURS, _ODD, _LOCAL = 5, 2.5, 0.05
 _FAR = 1e-6  # a density: any further miss tells no more
 
 
@@ -37,10 +39,42 @@ class Expectation:
         known = view.read(table[:, :-1], np.nan_to_num(place))
         return np.where(np.isnan(place), table[:, -1:], known)
 
+    def _scale(self, sums: np.ndarray) -> np.ndarray:
+        return np.sqrt(NumberFactor.variance(sums) + self._column.width.clip(0, 100) ** 2 / 6)
+
+    def among_neighbours(self, is_absurd: np.ndarray) -> np.ndarray:
+        """A further density for each cell, from the numbers of the rows that are most like its own.
+
+        Where the regression has the wrong shape, it misses such rows alike. Errors strike singly.
+        """
+        column, scale = self._column, self._scale(self._sums)
+        found, pool = np.zeros(len(scale)), np.flatnonzero(column.is_counted)
+        odd = np.flatnonzero(np.abs(column.score - self.mean) > _ODD * scale)
+        if not len(odd) or len(pool) <= _NEIGHBOURS:
+            return found
+        places = np.column_stack([self._coordinate(j) for j in self.parents])
+        near = pool[KDTree(places[pool]).query(places[odd], _NEIGHBOURS + 1)[1]]
+        order = np.argsort(near == odd[:, None], axis=1, stable=True)
+        near = np.take_along_axis(near, order, 1)[:, :-1]
+        # Absurd numbers speak for each other only where they are far commoner than elsewhere.
+        are_absurd, scores = is_absurd[near], column.score[near]
+        is_cluster = (are_absurd.mean(1, keepdims=True) > 0.5) & (is_absurd[pool].mean() < 0.12)
+        width = np.maximum(scale[odd], np.ptp(np.quantile(scores, [0.25, 0.75], axis=1), axis=0))
+        width = np.minimum(width, 1 + is_cluster[:, 0] * width)[:, None]
+        kernels = np.exp(log_student((column.score[odd, None] - scores) / width, 4)) / width
+        found[odd] = _LOCAL * (kernels * (is_cluster | ~are_absurd)).mean(1)
+        return found
+
+    def _coordinate(self, parent: int) -> np.ndarray:
+        view, place = self.parents[parent]
+        if view is not CURVE:
+            return self._effects(parent, place)[0]
+        return self._sway[parent] * np.nan_to_num(place / CURVE.per_score - CURVE.reach)
+
     def density(self, score: np.ndarray, sums: np.ndarray | None = None) -> np.ndarray:
         """Of a score in each row."""
         sums = self._sums if sums is None else sums
-        scale = np.sqrt(NumberFactor.variance(sums) + self._column.width.clip(0, 100) ** 2 / 6)
+        scale = self._scale(sums)
         residual = (score - sums[0]) / scale
         wide = np.exp(log_student(residual / 3, 4)) / 3
         return (np.exp(log_student(residual, max(self._freedom, 8))) + _MISFIT * wide) / scale

@@ -11,8 +11,9 @@ from scipy.special import gammaln
 from ..._core import slices
 from ._fields import Field
 
-ONE_EDIT, EDITS, ADDED, CUT = range(4)
+ONE_EDIT, EDITS, DIGITS, ADDED, CUT = range(5)
 CHARACTERS = 1024  # Code points beyond these share a place with an earlier one.
+IS_DIGIT = np.isin(np.arange(CHARACTERS), list(b"0123456789"))
 _EDITS_PER_CHARACTER = 0.5
 _SHORTEST = 3  # of the text that two values share, if one is the other and more
 _PAIRS, _PAIRS_AT_ONCE, _NEIGHBOURS = 3e8, 1 << 22, 32
@@ -55,14 +56,17 @@ def near_texts(field: Field, letters: sparse.csr_array) -> Near:
         found += _pairs(texts, lengths, asked[chunk], sources)
     pairs = np.hstack(found)
     value, source, kind, edits = pairs[:, np.argsort(pairs[0], stable=True)]
+    change = letters[value] - letters[source]
+    has_digits = (letters @ IS_DIGIT > 0)[source]
+    kind[(kind <= EDITS) & has_digits & (abs(change) @ ~IS_DIGIT == 0)] = DIGITS
     # An edit has a place, and one of four kinds. Text is added or cut at one of two ends.
     edited = gammaln(edits + 1) - edits * np.log(4.0 * lengths[source])
-    log_places = np.choose(
-        kind, [edited, edited, -np.log(4 * edits), -np.log(2.0 * lengths[source])]
-    )
-    return Near(
-        value, source, kind, edits, log_places, (letters[value] - letters[source]).maximum(0)
-    )
+    at_an_end = -np.log(np.where(kind == ADDED, 4.0 * edits, 2.0 * lengths[source]))
+    log_places = np.where(kind < ADDED, edited, at_an_end)
+    # Among words, as in an address, one number is as good as another.
+    is_prose = (letters[:, [ord(" ")]].sum(1) > 1)[source]
+    near = Near(value, source, kind, edits, log_places, change.maximum(0))
+    return near.take((kind != DIGITS) | ~is_prose)
 
 
 def _pairs(
@@ -85,4 +89,8 @@ def _pairs(
     sides = texts[asked[i]], texts[sources[j]]
     shared = np.maximum(*(cpdist(*sides, scorer=end.similarity) for end in (Prefix, Postfix)))
     held = np.array([asked[i], sources[j], np.where(excess[i, j] > 0, ADDED, CUT), edits[i, j]])
-    return [misspelt, held[:, shared == longer[i, j] - edits[i, j]]]
+    held = held[:, shared == longer[i, j] - edits[i, j]]
+    # Two of a column's values in one cell are a list.
+    values = set(texts[sources])
+    rests = (texts[a].replace(texts[b], "", 1).strip(" ,;/|+&") for a, b in held[:2].T)
+    return [misspelt, held[:, [rest not in values for rest in rests]]]

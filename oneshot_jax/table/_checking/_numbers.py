@@ -9,6 +9,8 @@ from .._dates import as_floats
 from .._scales import FEW_VALUES
 from ._scores import BULK, Density, Scoring
 
+Given = Callable[[np.ndarray], np.ndarray]
+
 SLIPS = np.array([1, -1, 2, -2, 3, -3])  # powers of ten
 _SLIP_SHARES = np.array([0.35, 0.35, 0.08, 0.08, 0.07, 0.07])
 _NINES = np.round(np.outer([1, -1], 10.0 ** np.arange(2, 13)[:, None] - [1, 0.1, 0.01]), 2)
@@ -20,8 +22,8 @@ _FILLER_DAYS = as_floats([
 # For nines and such dates, and for 0 and -1: the odds of being a filler, and its greatest share.
 _MARKED, _PLAIN = (0.1, 0.4), (0.04, 0.03)
 _LEAST_RATE, _PRIOR_ERRORS = 2e-4, 0.15
-# Many values that do not suit their rows are likelier the regression's fault than errors.
-_HIGHEST_RATES = np.array([0.005, 0.4, 0.4])[:, None]
+# Many ordinary values that do not suit their rows are likelier the regression's fault than errors.
+_HIGHEST_RATE, _HIGHEST_IF_ORDINARY, _ORDINARY = 0.4, 0.005, 0.02
 _UNEXPLAINED = 5e-4  # the share of true values that have nothing to do with their rows
 _PILE, _CLUSTER, _CLUSTER_WEIGHT = 0.15, 0.015, 0.02
 _FEWEST, _STEPS, _LARGEST = 8, 8, 1e100
@@ -56,8 +58,9 @@ class NumberColumn:
     ----------
     filler
         The probability that each cell is one.
-    is_right, weight
-        The training cells that are taken to be right, and each cell's say in what is learned.
+    is_counted, is_right, weight
+        The training cells that may be right, those that are taken to be, and each cell's say in
+        what is learned.
     """
 
     def __init__(self, numbers: np.ndarray, is_known: np.ndarray, are_dates: bool) -> None:
@@ -81,24 +84,24 @@ class NumberColumn:
         )
         self.filler = np.nan_to_num(odds / (odds + expected))
         self._is_open = ~np.isnan(numbers) & ~self.is_pile & (self.filler < 0.5)
-        self._is_used = self._is_open & is_known & is_finite
-        share = Density(self.score, self.width, 1.0 * self._is_used).share_near(self.score)
-        self._least_weight = _CLUSTER_WEIGHT * (self._is_used & (share > _CLUSTER))
-        self._is_bulk = self._is_used & is_bulk
+        self.is_counted = self._is_open & is_known & is_finite
+        share = Density(self.score, self.width, 1.0 * self.is_counted).share_near(self.score)
+        self._least_weight = _CLUSTER_WEIGHT * (self.is_counted & (share > _CLUSTER))
+        self._is_bulk = self.is_counted & is_bulk
         self.keep(is_bulk)
 
     def keep(self, is_right: np.ndarray) -> None:
         """Learn the density from these cells. A large cluster keeps enough say to win back more."""
-        self.is_right = is_right & self._is_used
+        self.is_right = is_right & self.is_counted
         if 4 * self.is_right.sum() < self._is_bulk.sum():
             self.is_right = self._is_bulk
         self.weight = np.maximum(self.is_right, self._least_weight)
         self._density = Density(self.score, self.width, self.weight)
 
-    def _chances(self, given: Callable[[np.ndarray], np.ndarray] | None) -> np.ndarray:
+    def _chances(self, given: Given | None, further: np.ndarray | float) -> np.ndarray:
         """Each cell's density as a true value, another row's, a wild one, and then each slip."""
         alone, size = self._density(self.score, self.weight), np.abs(self.score)
-        right = given(self.score) + _UNEXPLAINED * alone if given else alone
+        right = given(self.score) + further + _UNEXPLAINED * alone if given else alone
         right = right * np.where(self._is_positive & (self.numbers < 0), 0.01, 1)
         parts = [right, alone * bool(given), 0.5 / (1 + size) / (1 + np.log1p(size)) ** 2]
         for power, share in zip(SLIPS, _SLIP_SHARES * (not self._are_dates), strict=True):
@@ -108,24 +111,29 @@ class NumberColumn:
             if power > 0:
                 # Such a slip leaves a rounder number than most, unless the column's all are.
                 fits = scoring.could_hold(meant)
-                chance *= np.where(fits, 1 / max(0.1, fits[self._is_used].mean()), 0.01)
+                chance *= np.where(fits, 1 / max(0.1, fits[self.is_counted].mean()), 0.01)
             parts.append(share * chance)
         return np.nan_to_num(np.array(parts)) + 1e-300
 
-    def judged(self, given: Callable[[np.ndarray], np.ndarray] | None) -> np.ndarray:
+    def judged(self, given: Given | None = None, further: np.ndarray | float = 0.0) -> np.ndarray:
         """Explanations by cells: their probabilities, with the rates of errors learned by EM.
 
-        `given` is the density of a true score in each row, if the row tells anything.
+        `given` is the density of a true score in each row, if the row tells anything. A cell's
+        own score has the density `further` as well.
         """
-        chances, kind = self._chances(given), np.r_[0, 1, [2] * len(SLIPS)]
+        chances, kind = self._chances(given, further), np.r_[0, 1, [2] * len(SLIPS)]
         part, posterior = self._is_known.astype(int), np.zeros_like(chances)
         cells = np.bincount(part, self._is_open, 2)[part].clip(1)
         least = np.maximum(_PRIOR_ERRORS / np.maximum(cells, 100), _LEAST_RATE)
+        is_ordinary = self._density(self.score, self.weight) > _ORDINARY
+        highest = np.where(
+            is_ordinary | [[True], [False], [False]], _HIGHEST_IF_ORDINARY, _HIGHEST_RATE
+        )
         for _ in range(_STEPS):
             found = np.add.reduceat(posterior[1:], [0, 1, 2]) * self._is_open
             # New rows have rates of their own, and no cell counts towards its own rate.
             others = np.array([np.bincount(part, each, 2)[part] - each for each in found])
-            rates = np.minimum(others.clip(0) / cells + least, _HIGHEST_RATES)
+            rates = np.minimum(others.clip(0) / cells + least, highest)
             posterior = chances * np.vstack([(1 - rates.sum(0)).clip(0.5), rates[kind]])
             posterior /= posterior.sum(0)
         posterior[:, ~self._is_open] = np.eye(len(posterior))[:, :1]

@@ -17,7 +17,7 @@ from ._links import closeness, strongest
 from ._numbers import SLIPS, NumberColumn, can_be_judged
 
 _PARENTS, _CLOSEST, _LEAST_CLOSENESS, _FEWEST_ROWS = 8, 4, 0.1, 20
-_LEVELS, _LABEL_RATE = 12, 1e-3
+_LEVELS, _LABEL_RATE, _OVERLAP = 12, 1e-3, 0.8
 
 
 class _Label(NamedTuple):
@@ -54,9 +54,10 @@ class _Check:
         self._is_aside = {}
         for j, column in columns.items():
             for _ in range(3):
-                is_right = column.judged(None)[0] > 0.5
+                is_right = column.judged()[0] > 0.5
                 column.keep(is_right)
             self._is_aside[j] = ~is_right | (column.filler > 0.5)
+        self._is_absurd = dict(self._is_aside)
         self._pools = self._chosen_parents()
 
     def _chosen_parents(self) -> dict[int, list[int]]:
@@ -90,7 +91,9 @@ class _Check:
             if self._pools[j] and column.weight.sum() > _FEWEST_ROWS:
                 found = Expectation(column, {k: parents[k] for k in self._pools[j]})
                 self._expected |= {j: found} if found.is_useful else {}
-            posterior = column.judged(self._expected[j].density if j in self._expected else None)
+            if expected := self._expected.get(j):
+                further = expected.among_neighbours(self._is_absurd[j])
+            posterior = column.judged(expected.density, further) if expected else column.judged()
             wrong, slips = posterior[1:].sum(0) + 1e-300, posterior[-len(SLIPS) :]
             self._odds[j] = np.log(wrong) - np.log(posterior[0] + 1e-300)
             self._slips[j] = SLIPS[slips.argmax(0)].astype(np.int8), slips.max(0) / wrong
@@ -113,7 +116,8 @@ class _Check:
         for j, field in enumerate(self._table.fields):
             values = np.flatnonzero(field.counts > 4)
             if j not in self._columns and self._children(j) and 1 < len(values) <= _LEVELS:
-                joint = np.array([self._log_gain(j, level) for level in values.tolist()])
+                # The numbers depend on each other, so their gains overlap.
+                joint = _OVERLAP * np.array([self._log_gain(j, level) for level in values.tolist()])
                 joint += np.log(_LABEL_RATE * field.shares[values, None])
                 joint[(values[:, None] == field.codes) | (field.codes == GAP)] = -1e3
                 total = logsumexp(joint, axis=0)

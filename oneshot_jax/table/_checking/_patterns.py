@@ -97,7 +97,7 @@ def _breaks(field: Field) -> Iterator[Faults]:
         return
     shapes = list(map(_shape, texts))
     # Serial numbers have up to nine in ten of one length, and are no worse for it.
-    for kinds, share in ((shapes, 0.93), ([_DIGITS.sub("9", shape) for shape in shapes], 0.6)):
+    for kinds, share in ((shapes, 0.93), ([_DIGITS.sub("9", shape) for shape in shapes], 0.68)):
         tally = collections.Counter[str]()
         for kind, count in zip(kinds, field.counts.tolist(), strict=True):
             tally[kind] += count
@@ -111,15 +111,14 @@ def _breaks(field: Field) -> Iterator[Faults]:
         ):
             yield _against(field, kinds, has_it, "are written like")
             return
-    traits = {f"have {mark}, as in": re.compile(re.escape(mark)) for mark in _MARKS}
-    for what, trait in {
-        "have a letter, as in": _LETTERS,
-        "have a digit, as in": _DIGITS,
-        **traits,
-    }.items():
+    is_prose = np.median([text.count(" ") for text in texts]) > 1
+    traits = {"a letter": _LETTERS}
+    if not is_prose:
+        traits |= {"a digit": _DIGITS} | {mark: re.compile(re.escape(mark)) for mark in _MARKS}
+    for what, trait in traits.items():
         has_it = np.array([bool(trait.search(text)) for text in texts])
-        if has_it[is_seen].mean() > 0.9:
-            yield _against(field, has_it.tolist(), has_it, what)
+        if has_it[is_seen].mean() > 0.9 and field.counts @ has_it > 0.6 * field.counts.sum():
+            yield _against(field, has_it.tolist(), has_it, f"have {what}, as in")
 
 
 def _against(field: Field, kinds: Sequence[Hashable], has_it: np.ndarray, what: str) -> Faults:

@@ -61,6 +61,11 @@ class Rule:
         self._top = order[np.minimum(place, len(order) - 1)]
         self._is_candidate = (place < start[1:, None]) & (self._count[self._top] > 0)
 
+    def usual_values(self) -> float:
+        """The effective number of values that the groups of several rows lean to."""
+        rows = np.bincount(self._value[self._top[:, 0]], self._size * (self._size > 1))
+        return float(rows.sum() ** 2 / max(1, rows @ rows))
+
     def are_alone(self) -> np.ndarray:
         """The rows whose key no other counted row has."""
         found = np.zeros(len(self._is_counted), bool)

@@ -28,7 +28,9 @@ class Scoring(NamedTuple):
         """With the bend that leaves the least skew."""
         numbers = numbers if are_dates else _without_copy(numbers)
         sizes, tails = np.abs(numbers[numbers != 0]), np.quantile(numbers, [0.05, 0.5, 0.95])
-        bends = [] if are_dates or not len(sizes) else np.quantile(sizes, [0.02, 0.5]) * [0.5, 1]
+        bends = [] if are_dates or not len(sizes) else [np.median(sizes)]
+        if bends and not 0.1 < (numbers < 0).mean() < 0.9:
+            bends.append(np.quantile(sizes, 0.02) / 2)
 
         def skew(bend: float) -> float:
             low, middle, high = _bent(tails, bend)

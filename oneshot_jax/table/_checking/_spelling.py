@@ -14,18 +14,19 @@ from ...bayesnet import GAP
 from ._charges import SLIGHT, Charges, Finding, log_rare_share, rows_have, shown
 from ._fields import Field
 from ._links import Context, are_foretold
-from ._near_texts import ADDED, CHARACTERS, EDITS, ONE_EDIT, Near, characters, near_texts
+from ._near_texts import ADDED, CHARACTERS, EDITS, IS_DIGIT, ONE_EDIT, Near, characters, near_texts
 
 # These have an entry for each kind of change.
-_WORDS = ("misspelt", "misspelt", "with text added", "cut short")
-_PRIOR_ERRORS = np.array([0.3, 0.03, 0.1, 0.1])  # how many a column has
-_PRIOR_NEAR = np.array([0.02, 0.2, 0.06, 0.06])  # the share of true values that look like one
-_RELATED = np.array([0.1, 0.5, 0.5, 0.5])  # the share of those whose rows look alike too
+_WORDS = ("misspelt", "misspelt", "mistyped", "with text added", "cut short")
+_PRIOR_ERRORS = np.array([0.3, 0.03, 0.2, 0.1, 0.1])  # how many a column has
+_PRIOR_NEAR = np.array([0.02, 0.2, 0.15, 0.06, 0.06])  # the share of true values that look like one
+_RELATED = np.array([0.1, 0.5, 0.15, 0.5, 0.5])  # the share of those whose rows look alike too
 
 _PRIOR_VALUES = 0.3  # true values that a column has once
 _PRIOR_HABITS, _KEYS, _PRIOR_KEYS = 0.1, 26, 20
 _REPEATS = 1 / 3  # about the share of habits that show, by being made more than once
 _FURTHER_EDIT, _SEVERAL, _BORROWED = 0.3, 1.0, 0.3
+_RARER = 0.2  # A repeated error has at most this share of its source's rows.
 _ROWS_TRIED, _STEPS = 16, 12
 
 
@@ -70,7 +71,7 @@ class _Column:
         log_true, log_kinds = _as_true_values(
             counts, near, log_as_true, letters @ log_letter + np.log(as_long)
         )
-        is_rarer = counts[near.source] >= 2 * np.maximum(counts[near.value], 1)
+        is_rarer = (counts[near.value] < 2) | (counts[near.value] <= _RARER * counts[near.source])
         self._near = near = near.take(is_rarer)
         self._log_letter, self._log_context = log_letter, _mean_context(field, context, near)
         related = (log_kinds + np.log(_RELATED))[near.kind] + log_as_true[is_rarer]
@@ -90,11 +91,13 @@ class _Column:
         """The chance of the characters that each change brought in. Its own do not count."""
         near, typed = self._near, self._near.typed.tocoo()
         own = np.minimum(self._wrong()[near.value], 1)[typed.row]
-        keys = np.where((typed.col >= ord("0")) & (typed.col <= ord("9")), 10, _KEYS)
+        keys = np.where(IS_DIGIT[typed.col], 10, _KEYS)
         others = np.maximum(habits.typed[typed.col] - own, 0) + _PRIOR_KEYS / keys
         slipped = np.log(others / (habits.typed.sum() + _PRIOR_KEYS))
         each = np.where(near.kind[typed.row] == ADDED, self._log_letter[typed.col], slipped)
-        further = (near.kind == EDITS) * (near.edits - 2) * np.log(_FURTHER_EDIT)
+        further = (
+            (near.kind < ADDED) * (near.edits - 1 - (near.kind == EDITS)) * np.log(_FURTHER_EDIT)
+        )
         return np.bincount(typed.row, each * typed.data, len(near.value)) + further
 
     def step(self, habits: _Habits) -> tuple[np.ndarray, float, float, np.ndarray]:
@@ -118,7 +121,7 @@ class _Column:
         odds /= np.maximum(1 - self._known[value], 1e-3)
         self._share = share = odds / (1 + np.bincount(value, odds, len(counts)))[value]
         rates = np.bincount(kind, share, len(_WORDS)) / total
-        slips = (share * (kind <= EDITS)) @ (typed > 0)
+        slips = (share * (kind < ADDED)) @ (typed > 0)
         return rates, share @ (self._copies > 1), share.sum(), slips
 
     def charges(self, column: int, codes: np.ndarray) -> Charges:
@@ -169,7 +172,7 @@ def _as_true_values(
     np.logaddexp.at(parts, (near.value, near.kind), log_near)
     commonest = np.zeros(len(counts))
     np.maximum.at(commonest, near.value, counts[near.source])
-    is_true = (counts > 1) & (counts > 0.2 * commonest)
+    is_true = (counts > 1) & (counts > _RARER * commonest)
     log_sources = np.log(max(1, is_true.sum()))
     parts = np.column_stack([parts - log_sources, log_apart])
     weights = prior = np.append(_PRIOR_NEAR, 1 - _PRIOR_NEAR.sum())
