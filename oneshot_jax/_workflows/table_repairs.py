@@ -41,7 +41,7 @@ def suspect_report(
             found[row, name] = value, each.probability, each.reason
     shown = dict(zip(cells.index, cells[keys].to_numpy().tolist(), strict=True))
     rows = [
-        (row, name, cells.at[row, name], value, round(chance, 4), reason, *shown[row])
+        (int(row), name, cells.at[row, name], value, round(chance, 4), reason, *shown[row])
         for (row, name), (value, chance, reason) in found.items()
         if chance >= threshold
     ]

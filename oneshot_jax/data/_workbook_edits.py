@@ -15,6 +15,7 @@ from ._workbook_cells import escaped
 from ._writing import suits_a_workbook
 
 Place = tuple[int, int]  # a row and a column, from 1
+_TIMES = datetime.date, datetime.time, datetime.timedelta
 _YELLOW = "FFFFEB9C"
 # What follows calcPr in a workbook's XML, whose order is fixed.
 _AFTER_CALCULATION = """oleSize customWorkbookViews pivotCaches smartTagPr smartTagTypes
@@ -85,7 +86,8 @@ def _change(sheet: Any, changes: Mapping[Place, Any], book: Any) -> dict[Place, 
             if column not in styles:
                 styles[column] = _usual_style(rows, column, book)
             cell.attrib.update({"s": styles[column]} if styles[column] else {})
-        _store(cell, value, book.wb.epoch)
+        is_bare = book.format_of(int(cell.get("s", 0))) == "General"
+        _store(cell, str(value) if is_bare and isinstance(value, _TIMES) else value, book.wb.epoch)
     return left
 
 
@@ -128,8 +130,7 @@ def _store(cell: Any, value: Any, epoch: datetime.datetime) -> None:
         cell.set("t", "b")
         _child(cell, "v").text = str(int(value))
     elif suits_a_workbook(value):
-        is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
-        _child(cell, "v").text = str(to_excel(value, epoch) if is_time else value)
+        _child(cell, "v").text = str(to_excel(value, epoch) if isinstance(value, _TIMES) else value)
     elif value is not None:
         cell.set("t", "inlineStr")
         text = _child(_child(cell, "is"), "t")

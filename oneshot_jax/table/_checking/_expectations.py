@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from ...bayesnet import log_student
 from .._factors import NumberFactor
@@ -13,7 +13,7 @@ from ._numbers import NumberColumn
 
 CURVE = Curve(2 * Curve.reach * Curve.per_score + 1, Curve.at_score, 0, Curve.at_score)
 _LEAST_EXPLAINED = 0.15  # of a column's variance, for its rows to be worth asking
-_MISFIT = 0.02  # the share of true values that the regression misses widely
+_WIDE, _MISSES = 2.5, (3.0, 6.0)  # the scale of true values that are missed widely; where they show
 _NEIGHBOURS, _ODD, _LOCAL = 5, 2.5, 0.05
 _FAR = 1e-6  # a density: any further miss tells no more
 
@@ -33,6 +33,11 @@ class Expectation:
         self.mean, noise = self._sums[0], np.median(NumberFactor.variance(self._sums)[rows])
         self.is_useful = self.mean[rows].var() > _LEAST_EXPLAINED * (self.mean[rows].var() + noise)
         self._sway = {j: self._effects(j, p.place[rows])[0].std() for j, p in parents.items()}
+
+        # Trimming has hidden the tails from the regression, so they are learned from all the cells.
+        miss = (np.abs(column.score - self.mean) / self._scale(self._sums))[column.is_counted]
+        seen = ((miss > _MISSES[0]) & (miss < _MISSES[1])).mean()
+        self._misfit = np.clip(4 * (seen - 2 * stdtr(30, -_MISSES[0])), 0.001, 0.1)
 
     def _effects(self, parent: int, place: np.ndarray) -> np.ndarray:
         table, view = self._tables[parent], self.parents[parent].view
@@ -61,7 +66,7 @@ class Expectation:
         is_cluster = (are_absurd.mean(1, keepdims=True) > 0.5) & (is_absurd[pool].mean() < 0.12)
         width = np.maximum(scale[odd], np.ptp(np.quantile(scores, [0.25, 0.75], axis=1), axis=0))
         width = np.minimum(width, 1 + is_cluster[:, 0] * width)[:, None]
-        kernels = np.exp(log_student((column.score[odd, None] - scores) / width, 4)) / width
+        kernels = np.exp(log_student((column.score[odd, None] - scores) / width, 30)) / width
         found[odd] = _LOCAL * (kernels * (is_cluster | ~are_absurd)).mean(1)
         return found
 
@@ -76,8 +81,8 @@ class Expectation:
         sums = self._sums if sums is None else sums
         scale = self._scale(sums)
         residual = (score - sums[0]) / scale
-        wide = np.exp(log_student(residual / 3, 4)) / 3
-        return (np.exp(log_student(residual, max(self._freedom, 8))) + _MISFIT * wide) / scale
+        wide = np.exp(log_student(residual / _WIDE, 4)) / _WIDE
+        return (np.exp(log_student(residual, max(self._freedom, 8))) + self._misfit * wide) / scale
 
     def log_gain(self, parent: int, place: np.ndarray | int) -> np.ndarray:
         """How much likelier each row's number would be if that parent were at this place."""

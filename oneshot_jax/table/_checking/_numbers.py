@@ -21,10 +21,10 @@ _FILLER_DAYS = as_floats([
 ])  # fmt: skip
 # For nines and such dates, and for 0 and -1: the odds of being a filler, and its greatest share.
 _MARKED, _PLAIN = (0.1, 0.4), (0.04, 0.03)
-_LEAST_RATE, _PRIOR_ERRORS = 2e-4, 0.15
+_LEAST_RATES, _PRIOR_ERRORS = np.array([1.5e-3, 2e-4, 2e-4])[:, None], 0.15
 # Many ordinary values that do not suit their rows are likelier the regression's fault than errors.
 _HIGHEST_RATE, _HIGHEST_IF_ORDINARY, _ORDINARY = 0.4, 0.005, 0.02
-_UNEXPLAINED = 5e-4  # the share of true values that have nothing to do with their rows
+_UNEXPLAINED = 3e-5  # the share of true values that have nothing to do with their rows
 _PILE, _CLUSTER, _CLUSTER_WEIGHT = 0.15, 0.015, 0.02
 _FEWEST, _STEPS, _LARGEST = 8, 8, 1e100
 
@@ -124,7 +124,7 @@ class NumberColumn:
         chances, kind = self._chances(given, further), np.r_[0, 1, [2] * len(SLIPS)]
         part, posterior = self._is_known.astype(int), np.zeros_like(chances)
         cells = np.bincount(part, self._is_open, 2)[part].clip(1)
-        least = np.maximum(_PRIOR_ERRORS / np.maximum(cells, 100), _LEAST_RATE)
+        least = np.maximum(_PRIOR_ERRORS / np.maximum(cells, 100), _LEAST_RATES)
         is_ordinary = self._density(self.score, self.weight) > _ORDINARY
         highest = np.where(
             is_ordinary | [[True], [False], [False]], _HIGHEST_IF_ORDINARY, _HIGHEST_RATE

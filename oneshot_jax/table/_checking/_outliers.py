@@ -131,7 +131,9 @@ class _Check:
         for k in parents:
             by = blame if k in blame else self._odds
             is_open = (self._odds[k] > 0) & np.logical_not(self._is_aside.get(k, False))
-            leads.append(np.where(is_open, by[k] - by[j], -np.inf))
+            # A label's odds are from all its numbers, so any lead settles it.
+            lead = by[k] - by[j] + TIE * (k in self._labels) * (by[k] > by[j])
+            leads.append(np.where(is_open, lead, -np.inf))
         leads.append(np.full(len(self._codes), -np.inf))
         return np.array([*parents, -1])[np.argmax(leads, axis=0)], np.max(leads, axis=0)
 

@@ -23,6 +23,7 @@ LEANING = np.array([0, 0.3, 0.6, 0.8, 0.9, 0.97, 1])  # the share of the groups
 _CANDIDATES = 3  # for a group's usual value
 _GROUPS = 400  # that the parameters are learned from
 _DRAWS = 48
+_MANY, _PLAINLY = 0.09, 5.0  # a share of the rows, and a gain in nats
 _STRAY_RATES = 5e-4, 0.04  # the least and the most, of errors in a mixed group
 
 
@@ -60,6 +61,16 @@ class Rule:
         place = start[:-1, None] + np.arange(_CANDIDATES)
         self._top = order[np.minimum(place, len(order) - 1)]
         self._is_candidate = (place < start[1:, None]) & (self._count[self._top] > 0)
+        self._stray = self._exception_shares(shares)
+
+    def _exception_shares(self, shares: np.ndarray) -> np.ndarray:
+        """Exceptions are like the column's cells, unless they are many and spread more evenly."""
+        usual = self._top[self._group, 0]
+        count = self._count * (usual != np.arange(len(usual)))
+        evenness = np.linspace(0, count.sum() > _MANY * self._count.sum(), 5)[:, None]
+        options = ((1 - evenness) * shares + evenness / len(shares))[:, self._value]
+        fit = np.log(options / np.maximum(1 - options[:, usual], options)) @ count
+        return options[np.argmax(fit - _PLAINLY * (evenness[:, 0] > 0))]
 
     def usual_values(self) -> float:
         """The effective number of values that the groups of several rows lean to."""
@@ -89,9 +100,9 @@ class Rule:
         return self._log_counts(variety * self._share, variety)
 
     def _base(self, entry: np.ndarray, usual: np.ndarray, rate: np.ndarray | float) -> np.ndarray:
-        """A value's chance beside a usual one. An exception is like the column's other cells."""
-        rest = np.maximum(1 - self._share[usual], self._share[entry])
-        return np.where(entry == usual, 1 - rate, rate * self._share[entry] / rest)
+        """A value's chance in a group that leans to a usual one."""
+        rest = np.maximum(1 - self._stray[usual], self._stray[entry])
+        return np.where(entry == usual, 1 - rate, rate * self._stray[entry] / rest)
 
     def _log_leaning(self, rate: float, strength: float) -> np.ndarray:
         """Groups by candidates for the usual value."""

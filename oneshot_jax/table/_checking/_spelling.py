@@ -161,6 +161,9 @@ def _mean_context(field: Field, context: Context, near: Near) -> np.ndarray:
     pair, turn = _ranges(0 * tried, tried)
     rows = order[start[pair] + turn * uses[pair] // tried[pair]]
     ratios = context.log_ratio(rows, near.source[pair], near.value[pair])
+    # A repeated text suits its rows because it has taught them. Its first had no such help.
+    afresh = context.log_ratio(rows, near.source[pair], np.full(len(rows), GAP))
+    ratios += np.where(field.counts[near.value[pair]] > 1, afresh.clip(0), 0)
     return np.bincount(pair, ratios, len(tried)) / tried.clip(1)
 
 

@@ -22,6 +22,7 @@ from ._spills import spills
 _COLUMNS = ["row", "column", "value", "suggestion", "probability", "reason"]
 _SURE = 0.7  # A suggestion is made if it is this probable, given that the cell is wrong.
 _SUREST = 0.9999  # The model of errors is no better than this.
+_LIKELY = 0.9  # A cell that is so probably wrong is mended for the checks that follow.
 _AHEAD = 0.55  # of the evidence for all the values that are suggested
 _LINKS, _LEAST_AGREEMENT = 6, 0.05
 
@@ -71,10 +72,10 @@ def _all_charges(table: Table, advance: Callable[[int], None]) -> list[Charges]:
         charges += spills(fields, column)
         advance(1)
     charges += misspellings(fields, _contexts(codes, fields[0].is_known)[0], known, codes)
-    codes, doubt = _mended(fields, charges)
+    codes, doubt = _mended(fields, charges, 0.5)
     contexts, kappa = _contexts(codes, fields[0].is_known)
     charges += contradictions(table, Evidence(codes, doubt, kappa, contexts), advance)
-    return charges + list(outliers(table, _mended(fields, charges)[0], advance))
+    return charges + list(outliers(table, _mended(fields, charges, _LIKELY)[0], advance))
 
 
 def _of_values(column: int, field: Field, found: Faults) -> Charges:
@@ -94,16 +95,18 @@ def _contexts(codes: np.ndarray, is_known: np.ndarray) -> tuple[list[Context], n
     ], kappa  # fmt: skip
 
 
-def _mended(fields: list[Field], charges: list[Charges]) -> tuple[np.ndarray, np.ndarray]:
+def _mended(
+    fields: list[Field], charges: list[Charges], least: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The codes, with a suggestion or a gap for each likely error; and each cell's doubt."""
     codes = np.column_stack([field.codes for field in fields])
     doubt = np.zeros(codes.shape, np.float32)
     for column, field in enumerate(fields):
-        if judged := _judgements(charges, column, 0.5, np.arange(len(codes))):
+        if judged := _judgements(charges, column, least, np.arange(len(codes))):
             place = {value: code for code, value in enumerate(field.values)}
             rows, found = list(judged), judged.values()
             codes[rows, column] = [
-                place.get(f.suggestion, GAP) if chance > 0.9 else GAP for chance, f in found
+                place.get(f.suggestion, GAP) if chance > _LIKELY else GAP for chance, f in found
             ]
             doubt[rows, column] = [each.probability for each in found]
     return codes, doubt
