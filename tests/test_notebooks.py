@@ -71,7 +71,9 @@ def test_discovery(notebook):
 def test_tables(notebook):
     names = notebook("5_tables")
     assert names["language"]["Randerian"] > 0.9 > 0.5 > names["hair"]["red"]
-    assert sorted(names["suspects"]["suggestion"]) == ["France", "Spanish", "black"]
+    found = names["suspects"].set_index("value")["suggestion"].to_dict()
+    assert found == {"French": None, "balck": "black"}
+    assert names["suspects"]["reason"].str.contains("unless country").sum() == 1
     assert names["right"][names["sure"] > 0.9].all()
 
 

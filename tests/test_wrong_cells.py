@@ -1,4 +1,4 @@
-"""`suspects` and `repair`: each kind of error, the rates, the reasons, and the rule's arithmetic."""
+"""`suspects` and `repair`: each kind of error, the rates, the reasons, and a rule's sums."""
 
 import datetime
 
@@ -76,6 +76,12 @@ def test_each_kind_of_error_is_found_and_explained(shop, fitted, is_fitted_to_it
 
 def test_a_clean_table_has_no_suspects(shop, fitted):
     assert fitted.suspects(shop).empty
+
+
+def test_a_column_that_the_user_ignores_is_not_checked(shop):
+    table = shop[["id", "zip"]][:100].replace("ORD-100007", "none")
+    assert cells(checked(table)) == {(7, "id"): None}
+    assert TableModel(column_kinds={"id": "ignored"}).fit(table).suspects(table).empty
 
 
 def test_a_reason_counts_the_rows_that_it_cites(shop):

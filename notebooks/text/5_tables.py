@@ -82,15 +82,20 @@ pyplot.show()
 # ## Wrong cells
 #
 # Spoil two cells. No rules are needed to find them, and no clean copy of the table. A Chilean who
-# speaks French could be wrong in either cell, so both are listed.
+# speaks French could be wrong in either cell, so the reason names both, and nothing is suggested.
+# `repair` mends the misspelling, and leaves that choice to you.
 
 # %%
 dirty = people.copy()
 dirty.loc[dirty["country"].eq("Chile").idxmax(), "language"] = "French"
 dirty.loc[dirty["hair"].eq("black").idxmax(), "hair"] = "balck"
 
-suspects = TableModel().fit(dirty).suspects(dirty)
+checker = TableModel().fit(dirty)
+suspects = checker.suspects(dirty)
 suspects.round(3)
+
+# %%
+dirty.compare(checker.repair(dirty, suspects), result_names=("was", "now"))
 
 # %% [markdown]
 # ## Gaps
@@ -125,4 +130,5 @@ bags = pd.DataFrame({"country": "Randeria", "kilos": [5.0, 10.0, 20.0]})
 bags.join(fares.predict_quantiles(bags, "fare", [0.05, 0.5, 0.95]))
 
 # %% [markdown]
-# `oneshot table check FILE` and `oneshot table fill FILE` do the same for a spreadsheet.
+# `oneshot table check`, `oneshot table repair` and `oneshot table fill` do the same for a
+# spreadsheet.

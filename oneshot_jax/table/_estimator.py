@@ -216,7 +216,8 @@ class TableModel(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Cells that look wrong, the surest first. A training row does not vouch for itself.
 
         A cell is its true value or a corruption of it, and each column's rates of errors are
-        learned. Identifiers are checked too. A true exception can look just like an error.
+        learned. Identifiers are checked too, unless `column_kinds` ignores them. A true exception
+        can look just like an error.
 
         Parameters
         ----------
@@ -233,7 +234,9 @@ class TableModel(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         fitted = table_record(self)
         if not (isinstance(threshold, numbers.Real) and 0 <= threshold <= 1):
             raise ValueError(f"threshold must lie between 0 and 1, not {threshold!r}.")
-        return suspect_cells(fitted, as_frame(frame), threshold)
+        frame, kinds = as_frame(frame), self.column_kinds or {}
+        is_checked = [kinds.get(name) != "ignored" for name in frame.columns]
+        return suspect_cells(fitted, frame.loc[:, is_checked], threshold)
 
     def repair(self, frame: Any, suspects: pd.DataFrame | None = None) -> pd.DataFrame:
         """A copy of the frame with suggestions in place of wrong cells. Nothing else changes.
