@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 
 from oneshot_jax import TableModel
 from oneshot_jax.table import ColumnWarning
@@ -22,6 +23,7 @@ RATES = (0.001, 0.1, 0.3)
 def flagged(table: pd.DataFrame) -> pd.DataFrame:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)
         return TableModel().fit(table).suspects(table)
 
 

@@ -110,7 +110,7 @@ def test_an_encoding_that_does_not_fit_is_refused(tmp_path, actual, given, messa
 
 
 def test_an_encoding_is_obeyed_even_where_another_would_fit(tmp_path):
-    assert values(written(tmp_path, "a\nЖ©\n".encode("cp1251")), encoding="cp1251") == {"a": ["ж©"]}
+    assert values(written(tmp_path, "a\nЖ©\n".encode("cp1251")), encoding="cp1251") == {"a": ["Ж©"]}
 
 
 def test_an_overlong_cell_is_named(tmp_path):

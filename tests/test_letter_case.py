@@ -39,7 +39,9 @@ def test_symbols_and_codes_keep_their_case(tmp_path, cells):
 def test_words_and_slips_are_folded_unless_asked(tmp_path, cells):
     path = written(tmp_path, "\n".join(["said", *cells]))
     with pytest.warns(UserWarning, match="--keep-case keeps them apart"):
-        assert values(path)["said"] == [cell.lower() for cell in cells]
+        read = values(path)["said"]
+    assert [cell.lower() for cell in read] == [cell.lower() for cell in cells]
+    assert len(set(read)) == len({cell.lower() for cell in cells})
     assert values(path, keep_case=True)["said"] == labelled(cells, keep_case=True) == cells
 
 
@@ -49,7 +51,7 @@ def test_words_that_the_other_columns_tell_apart_stay_apart(tmp_path):
         assert values(written(tmp_path, rows))["word"] == ["Polish", "polish"] * 10
     unrelated = written(tmp_path, rows + "polish,language\nPolish,verb\n" * 10)
     with pytest.warns(UserWarning, match="are read as one"):
-        assert set(values(unrelated)["word"]) == {"polish"}
+        assert set(values(unrelated)["word"]) == {"Polish"}
 
 
 def test_a_new_label_joins_a_known_class_only_by_a_slip():

@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import re
 import zipfile
 
 import openpyxl
@@ -160,7 +161,7 @@ def workbook(tmp_path, clean):
     with zipfile.ZipFile(saved) as source, zipfile.ZipFile(tmp_path / "in.xlsx", "w") as copy:
         for name in source.namelist():
             part = source.read(name).replace(b' fullCalcOnLoad="1"', b"")
-            copy.writestr(name, part.replace(b"<v></v>", b"<v>7</v>").replace(b"<v/>", b"<v>7</v>"))
+            copy.writestr(name, re.sub(b"<v ?/>|<v></v>", b"<v>7</v>", part))
     return tmp_path / "in.xlsx"
 
 
@@ -186,7 +187,8 @@ def test_a_workbook_is_marked_repaired_and_filled_and_keeps_the_rest(workbook, c
     assert sheet["E4"].fill.fill_type == "solid"
     assert not differences(workbook, marked)
 
-    run("table", "repair", workbook, "--header-row", 2, "--suspects", listed, "-o", mended)
+    result = run("table", "repair", workbook, "--header-row", 2, "--suspects", listed, "-o", mended)
+    assert "from before the changes" in result.stderr
     repairs = {"C3": (clean.city[0], "General"), "E4": (int(clean.age[1]), "0.0")}
     assert differences(workbook, mended) == repairs
     run("table", "fill", mended, "--header-row", 2, "-o", filled)
@@ -209,7 +211,8 @@ def test_an_edit_leaves_formulas_and_merged_cells_and_writes_text_as_text(tmp_pa
     book.save(tmp_path / "in.xlsx")
     new = ["a", "b", "c", "=SUM(A1) <&>", None, True, datetime.time(12)]
     changes = {(1, column): value for column, value in enumerate(new, 1)}
-    left = edit_workbook(tmp_path / "in.xlsx", "Sheet", changes, tmp_path / "out.xlsx")
+    with pytest.warns(UserWarning, match="formulas"):
+        left = edit_workbook(tmp_path / "in.xlsx", "Sheet", changes, tmp_path / "out.xlsx")
     assert left.keys() == {(1, 1), (1, 2), (1, 3)}
     (row,) = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     assert [cell.value for cell in row] == ["=1+1", "merged", None, *new[3:6], "12:00:00"]

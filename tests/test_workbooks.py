@@ -68,7 +68,7 @@ def test_a_formulas_saved_value_is_read_even_if_it_is_zero_or_empty(tmp_path):
 def test_an_error_value_is_pointed_out(tmp_path):
     path = saved(tmp_path, [["a"], ["x"], ["#REF!"]])
     with pytest.warns(UserWarning, match="row 3 has the error value #REF! in 'a'"):
-        assert values(path)["a"] == ["x", "#ref!"]
+        assert values(path)["a"] == ["x", "#REF!"]
     assert values(path, gap=["#REF!"])["a"] == ["x", None]
 
 

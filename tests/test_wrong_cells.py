@@ -145,6 +145,7 @@ def test_true_values_that_only_look_odd_are_left():
         "sex": rng.choice(["male", "female"], 800, p=[0.93, 0.07]),
         "price": rng.choice([499, 749, 999, 1099, 1299], 800),
         "term": [f"{n} year{'s' * (n > 1)}" for n in rng.integers(1, 9, 800).tolist()],
+        "floor": rng.choice(["1st", "2nd", "3rd", *(f"{n}th" for n in range(4, 21))], 800),
         "order": [f"A-{n}" for n in range(1, 801)],
     })  # fmt: skip
     assert checked(table).empty

@@ -96,7 +96,10 @@ def listed_changes(path: Path, sheet: Sheet) -> list[Change]:
 
 
 def _stale(path: Path, line: Hashable, what: str) -> str:
-    return f"{path}, row {line}, no longer matches: {what}. Nothing was written. Run check again."
+    return (
+        f"{path}, row {line}, no longer matches: {what}. Nothing was written. Run check again. "
+        "A list that is written as .xlsx is safe from a spreadsheet's reformatting."
+    )
 
 
 def _quoted(cell: Any) -> str:

@@ -5,10 +5,14 @@ through openpyxl would lose the results of formulas, and whatever it does not kn
 """
 
 import datetime
+import re
+import warnings
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element, TreeBuilder, tostring
+from xml.parsers import expat
 
 from .._core import replacing
 from ._workbook_cells import escaped
@@ -16,6 +20,7 @@ from ._writing import suits_a_workbook
 
 Place = tuple[int, int]  # a row and a column, from 1
 _TIMES = datetime.date, datetime.time, datetime.timedelta
+_FORMULA = re.compile(rb"<(\w+:)?f[ />]")
 _YELLOW = "FFFFEB9C"
 # What follows calcPr in a workbook's XML, whose order is fixed.
 _AFTER_CALCULATION = """oleSize customWorkbookViews pivotCaches smartTagPr smartTagTypes
@@ -26,41 +31,60 @@ def edit_workbook(
     source: Path, title: str, changes: Mapping[Place, Any], target: Path
 ) -> dict[Place, str]:
     """Writes the copy. Returns the cells that were left as they are, each with the cause."""
-    from lxml import etree
-
     from ._workbook_parser import BookReader
 
-    parser = etree.XMLParser(resolve_entities=False, huge_tree=True)
     with source.open("rb") as file:
         book = BookReader(file, read_only=True, data_only=True, keep_links=False)
         book.read()
-        names, archive = book.parts(book.wb[title]), book.archive
-        settings, sheet = (etree.fromstring(archive.read(name), parser) for name in names)
-        left = _change(sheet, changes, book)
-        has_formulas = any(
-            b"<f" in archive.read(name) or b":f>" in archive.read(name)
-            for name in archive.namelist()
-            if "worksheets/" in name
+        names, archive = (
+            (book.parser.workbook_part_name, book.part_of(book.wb[title])),
+            book.archive,
         )
-        if has_formulas and len(left) < len(changes):
+        settings, sheet = (_parsed(archive.read(name)) for name in names)
+        left = _change(sheet, changes, book)
+        sheets = (archive.read(book.part_of(each)) for each in book.wb.worksheets)
+        if len(left) < len(changes) and any(map(_FORMULA.search, sheets)):
             _ask_for_calculation(settings)
+            warnings.warn(
+                "The formulas' saved results are from before the changes. Excel is asked to renew "
+                "them when it opens the copy. In LibreOffice, choose Data > Calculate > "
+                "Recalculate Hard.",
+                stacklevel=2,
+            )
         edited = dict(zip(names, (settings, sheet), strict=True))
         with replacing(target) as out, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as copy:
             for name in dict.fromkeys(archive.namelist()):
-                if name in edited:
-                    copy.writestr(
-                        name, etree.tostring(edited[name], encoding="UTF-8", standalone=True)
-                    )
-                else:
-                    copy.writestr(name, archive.read(name))
+                copy.writestr(name, _xml(edited[name]) if name in edited else archive.read(name))
     return left
 
 
-def _change(sheet: Any, changes: Mapping[Place, Any], book: Any) -> dict[Place, str]:
+def _parsed(xml: bytes) -> Element:
+    """Without regard to namespaces: Excel refuses a part whose prefixes have been renamed."""
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.Parse(xml, True)
+    return builder.close()
+
+
+def _xml(root: Element) -> bytes:
+    return tostring(root, "utf-8", xml_declaration=True).replace(b"\r", b"&#13;")
+
+
+def _name(element: Element) -> str:
+    return element.tag.rpartition(":")[2]
+
+
+def _named(elements: Iterable[Element], name: str) -> list[Any]:
+    return [element for element in elements if _name(element) == name]
+
+
+def _change(sheet: Element, changes: Mapping[Place, Any], book: Any) -> dict[Place, str]:
     from openpyxl.utils import get_column_letter, range_boundaries
 
-    spans = [(e.get("ref"), "is merged with others") for e in sheet.iterfind(".//{*}mergeCell")]
-    spans += [(e.get("ref"), "holds a formula") for e in sheet.iterfind(".//{*}f[@t='array']")]
+    spans = [(e.get("ref"), "is merged with others") for e in _named(sheet.iter(), "mergeCell")]
+    arrays = [formula for formula in _named(sheet.iter(), "f") if formula.get("t") == "array"]
+    spans += [(formula.get("ref"), "holds a formula") for formula in arrays]
     bounds = [(range_boundaries(span), cause) for span, cause in spans]
     left = {
         (row, column): cause
@@ -69,7 +93,7 @@ def _change(sheet: Any, changes: Mapping[Place, Any], book: Any) -> dict[Place, 
         if top <= row <= bottom and first <= column <= last
     }
     rows, number = {}, 0
-    for row in sheet.iterfind("{*}sheetData/{*}row"):
+    for row in _named(_named(sheet, "sheetData")[0], "row"):
         rows[number := int(float(row.get("r", number + 1)))] = row
     styles = dict[int, str]()
     for (number, column), value in sorted(item for item in changes.items() if item[0] not in left):
@@ -78,7 +102,7 @@ def _change(sheet: Any, changes: Mapping[Place, Any], book: Any) -> dict[Place, 
             cell = _child(rows[number], "c", sum(other < column for other in cells))
             cell.set("r", f"{get_column_letter(column)}{number}")
             rows[number].attrib.pop("spans", None)
-        if cell.find("{*}f") is not None:
+        if _named(cell, "f"):
             left[number, column] = "holds a formula"
             continue
         # An empty cell seldom has its column's format, without which a date shows as a number.
@@ -91,12 +115,12 @@ def _change(sheet: Any, changes: Mapping[Place, Any], book: Any) -> dict[Place, 
     return left
 
 
-def _cells(row: Any, number: int) -> dict[int, Any]:
+def _cells(row: Element, number: int) -> dict[int, Any]:
     """By their columns. A cell that lacks its address gets it, since a new cell could shift it."""
     from openpyxl.utils import coordinate_to_tuple, get_column_letter
 
     cells, column = {}, 0
-    for cell in row.iterfind("{*}c"):
+    for cell in _named(row, "c"):
         column = coordinate_to_tuple(cell.get("r"))[1] if cell.get("r") else column + 1
         cell.set("r", f"{get_column_letter(column)}{number}")
         cells[column] = cell
@@ -113,14 +137,14 @@ def _usual_style(rows: dict[int, Any], column: int, book: Any) -> str:
     return "" if book.format_of(int(usual)) == "General" else usual
 
 
-def _child(parent: Any, name: str, place: int = 0) -> Any:
+def _child(parent: Element, name: str, place: int = 0) -> Any:
     """A new element, in its parent's namespace."""
-    child = parent.makeelement(f"{parent.tag.rpartition('}')[0]}}}{name}")
+    child = Element(parent.tag.removesuffix(_name(parent)) + name)
     parent.insert(place, child)
     return child
 
 
-def _store(cell: Any, value: Any, epoch: datetime.datetime) -> None:
+def _store(cell: Element, value: Any, epoch: datetime.datetime) -> None:
     from openpyxl.utils.datetime import to_excel
 
     del cell[:]
@@ -134,18 +158,15 @@ def _store(cell: Any, value: Any, epoch: datetime.datetime) -> None:
     elif value is not None:
         cell.set("t", "inlineStr")
         text = _child(_child(cell, "is"), "t")
-        text.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+        text.set("xml:space", "preserve")
         text.text = escaped(str(value))
 
 
-def _ask_for_calculation(settings: Any) -> None:
+def _ask_for_calculation(settings: Element) -> None:
     """The saved results of formulas may rest on the old cells."""
-    if (calculation := settings.find("{*}calcPr")) is None:
-        place = sum(
-            str(child.tag).rpartition("}")[2] not in _AFTER_CALCULATION for child in settings
-        )
-        calculation = _child(settings, "calcPr", place)
-    calculation.set("fullCalcOnLoad", "1")
+    place = sum(_name(child) not in _AFTER_CALCULATION for child in settings)
+    found = _named(settings, "calcPr") or [_child(settings, "calcPr", place)]
+    found[0].set("fullCalcOnLoad", "1")
 
 
 def mark_workbook(source: Path, title: str, remarks: Mapping[Place, str], target: Path) -> None:

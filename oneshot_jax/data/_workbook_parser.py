@@ -54,7 +54,7 @@ class BookReader(ExcelReader):
                         node.clear()
 
     def sheet_parser(self, sheet: Any) -> SheetParser:
-        book, self._sheet = self.wb, sheet
+        book = self.wb
         # openpyxl takes this setting to be true when it is absent.
         settings = fromstring(self.archive.read(self.parser.workbook_part_name)).find("{*}calcPr")
         is_stale = settings is not None and settings.get("fullCalcOnLoad") in ("1", "true")
@@ -62,12 +62,11 @@ class BookReader(ExcelReader):
         source = sheet._get_source()  # noqa: SLF001
         return SheetParser(is_stale, source, self.shared_strings, True, *dates)
 
-    def parts(self, sheet: Any) -> tuple[str, str]:
-        """The names in the archive of the workbook's own XML, and of this sheet's."""
-        self._sheet = sheet
-        return self.parser.workbook_part_name, sheet._worksheet_path  # noqa: SLF001
+    def part_of(self, sheet: Any) -> str:
+        """The name of a sheet's XML in the archive."""
+        return sheet._worksheet_path  # noqa: SLF001
 
     def format_of(self, style: int) -> str:
         if not style:
             return "General"
-        return ReadOnlyCell(self._sheet, 0, 0, None, style_id=style).number_format
+        return ReadOnlyCell(self.wb.worksheets[0], 0, 0, None, style_id=style).number_format

@@ -74,6 +74,8 @@ def _typed_numbers(values: list[Any], counts: np.ndarray) -> Amounts | None:
         return None
     units = {code: _unit(*parts[code][::2]) for code in codes}
     unit = _commonest(units, counts)
+    if unit in ("st", "nd", "rd", "th"):
+        return None
     style = _commonest({c: parts[c][::2] for c in codes if units[c] == unit}, counts)
     usual = [code for code in codes if parts[code][::2] == style]
     low, high = numbers[usual].min(), numbers[usual].max()
