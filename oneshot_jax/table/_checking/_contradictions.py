@@ -175,6 +175,10 @@ def _broken(
 def _gain(field: Field, context: Context, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The log of how much likelier each row would be with the best other value in this column."""
     own, best = codes[rows], np.full(len(rows), -np.inf)
+    if context.links and (singles := (field.counts == 1).sum()):
+        # The true value may be one that no other row has.
+        lifts = [link.log_lift_if_new(rows) for link in context.links.values()]
+        best = np.log(singles / field.counts.sum()) + np.sum(lifts, axis=0)
     for link in context.links.values():
         values = link.usual(rows)
         fit = np.log(field.shares[values]) + context.log_lifts(rows, values).sum(0)

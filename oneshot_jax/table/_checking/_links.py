@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 from ...bayesnet import GAP
 
 _PAIRS = 5000
-_BY_CHANCE = 1e-3
+_BY_CHANCE, _VETO = 1e-3, -2.6
 _SIGNIFICANT = 4.0  # standard errors
 
 
@@ -105,6 +105,17 @@ class Link:
         """The commonest value beside each row's cell in the other column."""
         return self._usual[self._other[rows]]
 
+    def log_lift_if_new(self, rows: np.ndarray) -> np.ndarray:
+        """`log_lift` for a value that no other row has. Such values tend to come together."""
+        own, other = self._own[self._is_counted], self._other[self._is_counted]
+        is_new, is_beside_new = self._own_counts[own] == 1, self._other_counts[other] == 1
+        share = (is_new.sum() + 0.5) / (len(own) + 1)
+        lift = (np.bincount(is_beside_new, is_new, 2) / share + 1) / (
+            np.bincount(is_beside_new, None, 2) + 1
+        )
+        is_single = self._other_counts[self._other[rows]] <= self._is_counted[rows]
+        return np.where(self._other[rows] == GAP, 0, np.log(lift)[is_single.astype(int)])
+
     def log_lift(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
         """log p(value | the row's other cell) - log p(value), with the row itself left out."""
         other, is_counted = self._other[rows], self._is_counted[rows]
@@ -143,7 +154,9 @@ class Context:
     def log_ratio(self, rows: np.ndarray, values: np.ndarray, own: np.ndarray) -> np.ndarray:
         """How much better these values suit the rows than their own.
 
-        Links repeat each other, so only the strongest on each side is counted.
+        Links repeat each other, so only the strongest on each side is counted. A plain
+        contradiction is not made up for.
         """
         gains = self.log_lifts(rows, values) - self.log_lifts(rows, own)
-        return gains.max(0, initial=0) + gains.min(0, initial=0)
+        least = gains.min(0, initial=0)
+        return least + gains.max(0, initial=0) * (least > _VETO)

@@ -20,7 +20,7 @@ from ._spelling import misspellings
 from ._spills import spills
 
 _COLUMNS = ["row", "column", "value", "suggestion", "probability", "reason"]
-_SURE = 0.7  # A suggestion is made if it is this probable, given that the cell is wrong.
+_SURE = 0.6  # A suggestion is made if it is this probable, given that the cell is wrong.
 _SUREST = 0.9999  # The model of errors is no better than this.
 _LIKELY = 0.9  # A cell that is so probably wrong is mended for the checks that follow.
 _AHEAD = 0.55  # of the evidence for all the values that are suggested
