@@ -10,8 +10,9 @@ import pandas as pd
 from ..._core import progress
 from ...bayesnet import GAP
 from .._fitted import FittedTable
+from ._blame import Evidence
 from ._charges import SLIGHT, Charges, Finding
-from ._contradictions import Evidence, contradictions
+from ._contradictions import contradictions
 from ._fields import Field, Table, table_under_check
 from ._links import Context, Link, agreement, strongest
 from ._outliers import outliers
@@ -24,6 +25,7 @@ _SURE = 0.6  # A suggestion is made if it is this probable, given that the cell 
 _SUREST = 0.9999  # The model of errors is no better than this.
 _LIKELY = 0.9  # A cell that is so probably wrong is mended for the checks that follow.
 _AHEAD = 0.55  # of the evidence for all the values that are suggested
+_NEARLY = 0.9
 _LINKS, _LEAST_AGREEMENT = 6, 0.05
 
 
@@ -130,25 +132,23 @@ def _judgements(
 
 
 def _weighed(found: list[_Judgement]) -> _Judgement:
-    probability, finding = max(found, key=lambda each: each.probability)
+    # A rule repeats the doubt that it was given, and then the first grounds are the ones to tell.
+    probability, finding = max(found, key=lambda each: round(each.probability, 5))
+    support = [chance * each.sureness * (each.suggestion is not None) for chance, each in found]
     votes = collections.defaultdict[Any, float](float)
-    for chance, each in found:
-        votes[each.suggestion] += chance * each.sureness * (each.suggestion is not None)
+    for (_, each), weight in zip(found, support, strict=True):
+        votes[each.suggestion] += weight
     value = max(votes, key=votes.__getitem__)
-    chance, best = max(
-        found, key=lambda j: j.probability * j.finding.sureness * (j.finding.suggestion == value)
-    )
-    is_sure = chance * best.sureness >= _SURE * probability and votes[value] > _AHEAD * sum(
-        votes.values()
-    )
-    # A cell that is wrong on other grounds is first told of by those.
-    is_own = chance > 0.9 * probability
-    finding = (
-        (best if is_own else finding)._replace(suggestion=value)
-        if is_sure
-        else finding._replace(suggestion=None)
-    )
+    weight, place = max((w, -i) for i, w in enumerate(support) if found[i][1].suggestion == value)
+    is_sure = weight >= _SURE * probability and votes[value] > _AHEAD * sum(support)
+    if is_sure and found[-place].probability > _NEARLY * probability:
+        finding = found[-place].finding
     # One piece of evidence that has no rival is enough to place the blame.
-    if any(each.finding.rival is None and each.probability > 0.9 * probability for each in found):
-        finding = finding._replace(rival=None)
-    return _Judgement(min(probability, _SUREST), finding)
+    is_placed = any(f.rival is None and chance > _NEARLY * probability for chance, f in found)
+    rival = None if is_placed else finding.rival
+    return _Judgement(
+        min(max(chance for chance, _ in found), _SUREST),
+        Finding(
+            finding.reason, value if is_sure else None, 0, None if is_placed else finding.rival
+        ),
+    )
