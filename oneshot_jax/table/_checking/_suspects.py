@@ -146,9 +146,5 @@ def _weighed(found: list[_Judgement]) -> _Judgement:
     # One piece of evidence that has no rival is enough to place the blame.
     is_placed = any(f.rival is None and chance > _NEARLY * probability for chance, f in found)
     rival = None if is_placed else finding.rival
-    return _Judgement(
-        min(max(chance for chance, _ in found), _SUREST),
-        Finding(
-            finding.reason, value if is_sure else None, 0, None if is_placed else finding.rival
-        ),
-    )
+    finding = Finding(finding.reason, value if is_sure else None, rival=rival)
+    return _Judgement(min(max(chance for chance, _ in found), _SUREST), finding)
