@@ -1,6 +1,7 @@
 """`suspects` and `repair`: each kind of error, the rates, the reasons, and a rule's sums."""
 
 import datetime
+import decimal
 
 import numpy as np
 import pandas as pd
@@ -193,6 +194,17 @@ def test_repair_changes_only_the_suggested_cells_and_keeps_dtypes(shop, fitted):
     edited.loc[edited.column == "age", "suggestion"] = 30
     expected.iloc[0, 3], expected.iloc[2, 11] = dirty.iloc[0, 3], 30
     pd.testing.assert_frame_equal(fitted.repair(dirty, edited), expected)
+
+
+def test_narrow_floats_and_decimals_are_numbers_and_stay_what_they_are():
+    numbers = np.random.default_rng(0).normal(50, 3, (2, 200)).round(1)
+    amounts = [decimal.Decimal(str(number)) for number in numbers[1]]
+    clean = pd.DataFrame({"narrow": numbers[0].astype(np.float32), "exact": amounts})
+    dirty = clean.copy()
+    dirty.loc[0, "narrow"], dirty.loc[1, "exact"] = np.float32(numbers[0, 0] * 10), amounts[1] * 10
+    model = TableModel().fit(dirty)
+    assert not model.suspects(dirty).reason.str.contains("0000|9999").any()
+    pd.testing.assert_frame_equal(model.repair(dirty), clean, check_exact=True)
 
 
 @pytest.mark.parametrize(

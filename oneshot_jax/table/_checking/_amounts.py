@@ -1,6 +1,7 @@
 """A column's values as numbers or dates, however they are stored or typed."""
 
 import collections
+import decimal
 import re
 import warnings
 from collections.abc import Callable
@@ -42,7 +43,7 @@ def amounts_of(values: list[Any], counts: np.ndarray) -> Amounts | None:
 def _stored(values: list[Any], counts: np.ndarray) -> Amounts | None:
     like = values[np.argmax(counts * [not isinstance(value, str) for value in values])]
     kind, numbers = date_type([like]), np.full(len(values), np.nan)
-    fits = [isinstance(value, kind) if kind else is_number(value) for value in values]
+    fits = [isinstance(v, kind or decimal.Decimal) or (not kind and is_number(v)) for v in values]
     held = [value for value, is_one in zip(values, fits, strict=True) if is_one]
     if not held:
         return None
@@ -54,6 +55,8 @@ def _stored(values: list[Any], counts: np.ndarray) -> Amounts | None:
         numbers[texts] = typed.numbers if typed else np.nan
         return Amounts(numbers, True, lambda n: as_dates(np.array([n]), like)[0], {}, {})
     numbers[texts] = [as_number(values[code], ".") for code in texts]
+    if isinstance(like, decimal.Decimal):
+        return Amounts(numbers, False, lambda n: decimal.Decimal(repr(n)), {}, {})
     is_whole = all(isinstance(value, int) for value in held)
     return Amounts(numbers, False, round if is_whole else float, {}, {})
 

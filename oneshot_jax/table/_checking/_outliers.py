@@ -207,6 +207,9 @@ def _rounded(ends: np.ndarray, column: NumberColumn, are_dates: bool) -> np.ndar
 def _span(ends: np.ndarray, amounts: Amounts, limits: np.ndarray) -> str:
     style = ".12g" if 1800 <= limits[0] <= limits[1] <= 2200 else ",.12g"  # Years have no commas.
     texts = (
-        shown(amounts.written(e)) if amounts.are_dates else format(e + 0.0, style) for e in ends
+        shown(amounts.written(e))
+        if amounts.are_dates
+        else format(float(f"{e + 0.0:.7g}") if e % 1 else e + 0.0, style)
+        for e in ends
     )
     return " to ".join(dict.fromkeys(texts))

@@ -34,8 +34,11 @@ def repaired(frame: pd.DataFrame, suspects: Any) -> pd.DataFrame:
             raise ValueError(f"suspects has two different suggestions for {name!r} in row {row}.")
     result = frame.copy()
     for position, its in changes.items():
-        cells = with_values(frame.iloc[:, position], np.array(list(its)), list(its.values()))
-        result.isetitem(position, cells)
+        cells, values = frame.iloc[:, position], list(its.values())
+        if cells.dtype.kind == "f" and all(map(is_number, values)):
+            # A narrow float holds the nearest number that it can.
+            values = pd.array(values, cells.dtype).tolist()
+        result.isetitem(position, with_values(cells, np.array(list(its)), values))
     return result
 
 
