@@ -87,7 +87,7 @@ def test_the_hospital_table_is_repaired(real_data, from_wheel):
     found = rows(from_wheel("table", "check", real_data.path("tables/hospital_dirty.csv")))
     dirty, clean = (real_data.table(f"hospital_{state}").fillna("") for state in ("dirty", "clean"))
     right = sum(clean.at[row - 2, column] == new for row, column, _, new, *_ in found.to_numpy())
-    assert 2 * right / (len(found) + (dirty != clean).sum().sum()) >= 0.9
+    assert 2 * right / (len(found) + (dirty != clean).sum().sum()) >= 0.95
 
 
 def test_the_demo_beats_its_baseline_and_draws(from_git, tmp_path):
