@@ -14,7 +14,6 @@ from ..data import (
     Sheet,
     as_numbers,
     case_matters,
-    commonest,
     decimal_marks,
     folded,
     read_dates,
@@ -27,7 +26,7 @@ from ..data import (
 from ..table import TableModel, ordered_kind, table_record
 from .loading import load
 from .options import Say, TableOptions
-from .typed_table import TypedTable, are_dates, as_stored, number_writer, opened
+from .typed_table import TypedTable, are_dates, as_stored, assembled, number_writer, opened
 
 Style = dict[str, Any]  # a column's "unit", or the format of its "date"
 Reading = tuple[list[Any], Callable[[Any], Any]]  # the cells' values, and how to type another
@@ -55,8 +54,7 @@ def read_for(
     units = {n: _unit(typed[n], styles[n], say) for n in names if kinds[n] == "number"}
     bare = {name: _without(unit, typed[name]) for name, unit in units.items()}
     marks = decimal_marks(pd.DataFrame(bare, dtype=object), [], sheet.delimiter, reading.decimal)
-    values, spelling = {}, dict[Hashable, dict[Any, Any]]()
-    writers = dict[Hashable, Callable[[Any], Any]]()
+    values, writers = {}, dict[Hashable, Callable[[Any], Any]]()
     for name, column in typed.items():
         if kinds[name] == "number":
             keys, writers[name] = _numbers(bare[name], marks[name], units[name], sheet.is_text)
@@ -64,11 +62,8 @@ def read_for(
             keys, writers[name] = _dates(column, styles[name], day_first)
         else:
             keys = _texts(column, known[name], reading.keep_case)
-        values[name] = pd.Series(keys, column.index, object).reindex(sheet.cells.index)
-        spelling[name] = commonest(keys, (c.strip() if isinstance(c, str) else c for c in column))
-    mark, *others = set(marks.values()) or {reading.decimal or "."}
-    frame = pd.DataFrame(values, sheet.cells.index)
-    return TypedTable(sheet, None if others else mark, frame, spelling, writers, {})
+        values[name] = pd.Series(keys, column.index, object)
+    return assembled(sheet, values, set(marks.values()) or {reading.decimal or "."}, writers, {})
 
 
 def _matched(

@@ -132,10 +132,12 @@ def _as_cell(new: Any, spellings: dict[Any, Any], is_text: bool) -> Any:
     for key in (spaced(new), _meaning(new)):
         if key in spellings:
             return spellings[key]
+    if is_text:
+        return tidied(new)
     like = max(
         map(type, spellings.values()), key=list(map(type, list(spellings.values())[-99:])).count
     )
-    if is_text or like is str:
+    if like is str:
         return tidied(new)
     if issubclass(like, datetime.date | datetime.time) and isinstance(new, str):
         with contextlib.suppress(ValueError):

@@ -4,7 +4,7 @@ import collections
 import datetime
 import decimal
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -99,7 +99,7 @@ def read_typed(
     }
     dates = read_dates(texts, day_first)
 
-    values, spelling, writers = {}, {}, dict[Hashable, Callable[[Any], Any]]()
+    values, writers = {}, dict[Hashable, Callable[[Any], Any]]()
     for name, column in typed.items():
         if name in dates and _all_read(column, dates[name], say):
             keys, writers[name] = (
@@ -115,12 +115,28 @@ def read_typed(
             )
         else:
             keys = _text_keys(column, cells, reading.keep_case)
-        values[name] = pd.Series(keys, column.index, object).reindex(cells.index)
-        spelling[name] = commonest(keys, (c.strip() if isinstance(c, str) else c for c in column))
-    mark, *others = set(marks.values()) or {reading.decimal or "."}
-    frame = pd.DataFrame(values, cells.index)
+        values[name] = pd.Series(keys, column.index, object)
     styles: dict[Hashable, dict[str, Any]] = {n: {"unit": units[n]} for n in writers if units[n]}
     styles |= {name: {"date": dates[name].format} for name in writers if name in dates}
+    return assembled(
+        sheet, values, set(marks.values()) or {reading.decimal or "."}, writers, styles
+    )
+
+
+def assembled(
+    sheet: Sheet,
+    values: Mapping[Any, pd.Series],
+    marks: set[str],
+    writers: dict[Hashable, Callable[[Any], Any]],
+    styles: dict[Hashable, dict[str, Any]],
+) -> TypedTable:
+    """From each column's values in the rows where it has no gap, and the columns' decimal marks."""
+    spelling = {}
+    for name, its in values.items():
+        typed = sheet.cells[name].loc[its.index]
+        spelling[name] = commonest(its, (c.strip() if isinstance(c, str) else c for c in typed))
+    index, (mark, *others) = sheet.cells.index, marks
+    frame = pd.DataFrame({name: its.reindex(index) for name, its in values.items()}, index)
     return TypedTable(sheet, None if others else mark, frame, spelling, writers, styles)
 
 

@@ -26,6 +26,7 @@ from ._table_options import (
     Subject,
     check_copy,
     given,
+    show_instead,
     write_table,
 )
 
@@ -158,9 +159,7 @@ def fill(
     if report is not None:
         emit(fills, Destination(report, raw=to.raw), **table.style)
     if on_terminal(to):
-        emit(fills.dropna(axis=1, how="all") if listed else fills, to)
-        what = "Only the report" if report else "Nothing"
-        note(f"{what} was written. For the whole table, use -o or a pipe.")
+        show_instead(fills.dropna(axis=1, how="all") if listed else fills, report, to)
 
 
 @command

@@ -9,7 +9,17 @@ from ._messages import counted, note
 from ._options import Destination, Reading
 from ._output import TABLES, check_output, emit, on_terminal
 from ._running import command
-from ._table_options import File, Fitting, Report, Saved, Subject, check_copy, given, write_table
+from ._table_options import (
+    File,
+    Fitting,
+    Report,
+    Saved,
+    Subject,
+    check_copy,
+    given,
+    show_instead,
+    write_table,
+)
 
 Threshold = Annotated[
     float, typer.Option(min=0, max=1, help="How probable it must be that a cell is wrong.")
@@ -114,9 +124,7 @@ def repair(
     if report is not None:
         emit(listed, Destination(report, raw=to.raw), **table.style)
     if on_terminal(to):
-        emit(listed, to)
-        what = "Only the report" if report else "Nothing"
-        note(f"{what} was written. For the whole table, use -o or a pipe.")
+        show_instead(listed, report, to)
     else:
         note(f"Changed {counted(len(changes), 'cell')}{':' if changes else '.'}")
         for row, name, *both in changes[:_CHANGES_SHOWN]:

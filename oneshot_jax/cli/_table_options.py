@@ -12,6 +12,8 @@ from ._options import Destination, Reading, Seed
 from ._output import TABLES, check_output, emit
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from .._workflows import TypedTable
     from ..data import Sheet
     from ..table import TableModel
@@ -92,16 +94,21 @@ def check_copy(to: Destination, report: Path | None, file: Path, others: Iterabl
         raise ValueError("The table and the report need different names.")
 
 
+def show_instead(changes: "pd.DataFrame", report: Path | None, to: Destination) -> None:
+    """On a terminal, the changes take the table's place."""
+    emit(changes, to)
+    what = "Only the report" if report else "Nothing"
+    note(f"{what} was written. For the whole table, use -o or a pipe.")
+
+
 def write_table(
     sheet: "Sheet", changes: Mapping[tuple[int, Hashable], Any], to: Destination, **style: Any
 ) -> set[tuple[int, Hashable]]:
     """Writes the table with these cells changed. Returns any that had to stay as they were."""
     from ..data import edit_workbook
 
-    is_workbook = sheet.title is not None and to.output is not None
-    is_copy = is_workbook and to.output and to.output.suffix.lower() == sheet.path.suffix.lower()
-    left = set[tuple[int, Hashable]]()
-    if is_copy and to.output and sheet.title is not None:
+    left, suffix = set[tuple[int, Hashable]](), sheet.path.suffix.lower()
+    if sheet.title is not None and to.output and to.output.suffix.lower() == suffix:
         places = {sheet.place(*cell): cell for cell in changes}
         edits = {place: changes[cell] for place, cell in places.items()}
         causes = edit_workbook(sheet.path, sheet.title, edits, to.output)

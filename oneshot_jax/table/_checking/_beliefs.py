@@ -9,6 +9,8 @@ import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
+from ...bayesnet import GAP
+from .._cells import recoded
 from ._fields import Field
 from ._rules import LEANING, RATES, STRENGTHS, Belief, Rule
 
@@ -77,14 +79,14 @@ def highest_rate(rates: np.ndarray | None) -> float:
 
 def are_alike(key: Field, column: Field) -> bool:
     """Whether most rows have the same value in both."""
-    place = {value: code for code, value in enumerate(column.values)}
-    same = np.array([*(place.get(value, -2) for value in key.values), -2])[key.codes]
-    return 2 * (same == column.codes).sum() > ((key.codes >= 0) & (column.codes >= 0)).sum()
+    is_pair = (key.codes != GAP) & (column.codes != GAP)
+    is_same = recoded(key.codes, key.values, column.values) == column.codes
+    return 2 * is_same[is_pair].sum() > is_pair.sum()
 
 
 def is_reported(field: Field, agreement: float) -> bool:
     """Whether the rows of one key often have the very same value, and others seldom do."""
-    return agreement > _REPEATED and (field.counts > 0) @ field.shares**2 < _SELDOM_EQUAL
+    return agreement > _REPEATED and field.chance_of_equal < _SELDOM_EQUAL
 
 
 def has_near_exceptions(rule: Rule, field: Field) -> bool:

@@ -39,9 +39,11 @@ class Broken(NamedTuple):
 
 
 def blame(table: Table, evidence: Evidence, broken: list[Broken]) -> Iterator[Charges]:
-    rates = _rates(table, evidence, broken)
-    for each in broken:
-        yield from _blamed(table, evidence, each, rates)
+    gains = [_gains(table, evidence, each) for each in broken]
+    rates = _rates(evidence, broken, gains)
+    for each, its in zip(broken, gains, strict=True):
+        lead = _leads(evidence, each, its + np.log(rates[[each.column, *each.keys], None]))
+        yield from _blamed(table, evidence, each, lead)
 
 
 def _gain(field: Field, context: Context, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -76,25 +78,27 @@ def _best_values(field: Field, context: Context, rows: np.ndarray) -> dict[int, 
     return found
 
 
-def _shares_of_blame(
-    table: Table, evidence: Evidence, broken: Broken, rates: np.ndarray
-) -> np.ndarray:
-    """The column and then its keys, by rows: log weights, which are zero for the column."""
-    members, rows = [broken.column, *broken.keys], broken.rows
-    gains = np.array([
-        _gain(table.fields[j], evidence.contexts[j], evidence.codes[:, j], rows) for j in members
-    ]) + np.log(rates[members, None])  # fmt: skip
-    is_settled = np.isinf(gains[0]) | (evidence.doubt[rows, broken.column] >= 0.5)
+def _gains(table: Table, evidence: Evidence, broken: Broken) -> np.ndarray:
+    """The column and then its keys, by rows."""
+    return np.array([
+        _gain(table.fields[j], evidence.contexts[j], evidence.codes[:, j], broken.rows)
+        for j in (broken.column, *broken.keys)
+    ])  # fmt: skip
+
+
+def _leads(evidence: Evidence, broken: Broken, gains: np.ndarray) -> np.ndarray:
+    """The gains as log weights of blame, which are zero for the column."""
+    is_settled = np.isinf(gains[0]) | (evidence.doubt[broken.rows, broken.column] >= 0.5)
     lead = np.where(is_settled, -np.inf, gains - np.where(is_settled, 0, gains[0]))
     lead[0] = 0
     return lead
 
 
-def _rates(table: Table, evidence: Evidence, broken: list[Broken]) -> np.ndarray:
+def _rates(evidence: Evidence, broken: list[Broken], gains: list[np.ndarray]) -> np.ndarray:
     """Each column's rate of wrong cells, from the conflicts where the blame is clear."""
-    fields, found = table.fields, np.zeros(evidence.codes.shape, np.float32)
-    for each in broken:
-        lead = _shares_of_blame(table, evidence, each, np.ones(len(fields)))
+    found = np.zeros(evidence.codes.shape, np.float32)
+    for each, its in zip(broken, gains, strict=True):
+        lead = _leads(evidence, each, its)
         ranked = np.sort(lead, axis=0)
         culprit = np.array([each.column, *each.keys])[lead.argmax(0)]
         is_open = evidence.doubt[each.rows, each.column] < 0.5
@@ -104,11 +108,10 @@ def _rates(table: Table, evidence: Evidence, broken: list[Broken]) -> np.ndarray
 
 
 def _blamed(
-    table: Table, evidence: Evidence, broken: Broken, rates: np.ndarray
+    table: Table, evidence: Evidence, broken: Broken, lead: np.ndarray
 ) -> Iterator[Charges]:
     (column, keys, rows, verdict), fields = broken, table.fields
     field, names = fields[column], listed([fields[key].name for key in keys])
-    lead = _shares_of_blame(table, evidence, broken, rates)
     rival, margin = lead[1:].argmax(0), lead[1:].max(0)
 
     def of_column(row: int) -> Finding:

@@ -71,7 +71,7 @@ def _chosen_beliefs(
     highest, is_loose = np.ones(len(fields)), np.zeros(len(fields), bool)
     for (column, key), bound in bounds.items():
         # A wrong key shows only if its group's usual value differs from the right key's.
-        shows = max(0.1, 1 - (fields[column].counts > 0) @ fields[column].shares ** 2)
+        shows = max(0.1, 1 - fields[column].chance_of_equal)
         highest[[column, key]] = np.minimum(highest[[column, key]], [bound, bound / shows])
         is_loose[[column, key]] |= _beliefs.are_alike(fields[key], fields[column])
     beliefs = {}

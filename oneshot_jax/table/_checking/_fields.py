@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...bayesnet import GAP, distinct
 from .._cells import is_number, recoded
-from .._dates import date_type
+from .._columns import ordered_kind
 from .._fitted import FittedTable
 from .._scales import FEW_VALUES
 from ._amounts import Amounts, amounts_of
@@ -45,6 +45,11 @@ class Field:
         return np.maximum(self.counts, 1) / max(1, self.counts.sum())
 
     @functools.cached_property
+    def chance_of_equal(self) -> float:
+        """That two training cells, drawn at random, have the same value."""
+        return float((self.counts > 0) @ self.shares**2)
+
+    @functools.cached_property
     def texts(self) -> list[str]:
         """Empty for a value that has no spelling of its own."""
         return [_text(value, self.is_code)[:_LONGEST] for value in self.values]
@@ -77,7 +82,7 @@ def table_under_check(fitted: FittedTable, frame: pd.DataFrame) -> Table:
     asked = np.full((len(frame), len(values)), GAP, np.int32)
     for place, (_, column) in zip(places, frame.items(), strict=True):
         # Text in a column of numbers is one of the errors to be found.
-        index, found = cells.factorized(place, column, _holds_amounts(values[place]))
+        index, found = cells.factorized(place, column, bool(ordered_kind(values[place][:1])))
         values[place] = list(dict.fromkeys(values[place] + found))
         asked[:, place] = recoded(index, found, values[place])
     number, first = distinct([*np.vstack([cells.codes, asked]).T[places]])
@@ -93,10 +98,6 @@ def table_under_check(fitted: FittedTable, frame: pd.DataFrame) -> Table:
     ]
     rows = np.where(is_new, len(cells.codes) + is_new.cumsum() - 1, copies)
     return Table(fields, rows, _probable_families(fitted))
-
-
-def _holds_amounts(values: list[Any]) -> bool:
-    return bool(values) and (is_number(values[0]) or date_type(values[:1]) is not None)
 
 
 def _is_code(fitted: FittedTable, place: int) -> bool:
