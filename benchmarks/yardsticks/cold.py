@@ -5,10 +5,14 @@ holds a random quarter to all of the rest of each class, so it is unbalanced.
 
 - `given`: four fifths of the classes have `shots` labels each. The others are in the pile only.
 - `asked`: nothing is labelled, and the method may ask for `per_class` times as many labels as there
-  are classes. A class that was never found counts as wrong. The peers ask at random, and so does
-  the project, which has no way to choose rows.
+  are classes. A class that was never found counts as wrong. The peers ask at random.
+- `rounds`: the same, but the labels come in four equal rounds, and each may use those before it.
+  The peer is margin sampling with logistic regression, once after a first round at random and
+  once after the project's own first round.
 
-    python -m benchmarks.yardsticks.cold [SET ...]     # SETs as in vectors.py
+    python -m benchmarks.yardsticks.cold [given1 | given5 | asked | rounds] [SET ...]
+
+The SETs are those of vectors.py.
 """
 
 import functools
@@ -24,12 +28,14 @@ from benchmarks.yardsticks import vectors
 from benchmarks.yardsticks.vectors import Figures, unit
 from oneshot_jax import OneShotClassifier
 
-SEEDS = (0, 1)
+SEEDS, ROUNDS = (0, 1), 4
+PARTS = ("given1", "given5", "asked", "rounds")
 
 # From labelled rows, their labels, the pile and the test rows, to the test rows' probabilities.
 Method: TypeAlias = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-# From the pile and a number of labels, to the positions of the rows to label.
-Ask: TypeAlias = Callable[[np.ndarray, int], np.ndarray]
+# From the pile, the positions of the rows that have been labelled, their labels and a number, to
+# the positions of that many more to label.
+Ask: TypeAlias = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
 
 
 def split(
@@ -81,12 +87,30 @@ PEERS = (simpleshot, logistic, label_spreading)
 
 
 def project(x: np.ndarray, y: np.ndarray, pile: np.ndarray, test: np.ndarray) -> np.ndarray:
-    return OneShotClassifier().partial_fit(x, y, unlabelled=pile).predict_proba(test)
+    return OneShotClassifier().fit(x, y, unlabelled=pile).predict_proba(test)
 
 
-def at_random(pile: np.ndarray, count: int) -> np.ndarray:
-    """The first rows, since the pile is shuffled."""
-    return np.arange(count)
+def at_random(pile: np.ndarray, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """The next rows, since the pile is shuffled."""
+    return np.delete(np.arange(len(pile)), rows)[:count]
+
+
+def by_suggest(pile: np.ndarray, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    model = OneShotClassifier()
+    if len(rows):
+        model.fit(pile[rows], labels, unlabelled=pile)
+    return model.suggest(pile, count, asked=pile[rows])
+
+
+def by_margin(first: Ask) -> Ask:
+    def ask(pile: np.ndarray, rows: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+        if len(set(labels)) < 2:
+            return first(pile, rows, labels, count)
+        others = np.delete(np.arange(len(pile)), rows)
+        ranked = np.sort(logistic(pile[rows], labels, pile[others], pile[others]), 1)
+        return others[np.argsort(ranked[:, -1] - ranked[:, -2])[:count]]
+
+    return ask
 
 
 def figures(proba: np.ndarray, right: np.ndarray) -> Figures:
@@ -102,28 +126,38 @@ def given(method: Method, name: str, shots: int = 1) -> Figures:
     return vectors.mean_of(runs)
 
 
-def asked(method: Method, name: str, per_class: int = 2, ask: Ask = at_random) -> Figures:
+def asked(
+    method: Method, name: str, per_class: int = 2, ask: Ask = at_random, rounds: int = 1
+) -> Figures:
     runs = []
     for seed in SEEDS:
         _, (pile, answers), (test, truth) = split(*vectors.load(name), seed, 0)
-        rows = ask(pile, per_class * (truth.max() + 1))
+        rows = np.zeros(0, int)
+        for batch in np.array_split(np.arange(per_class * (truth.max() + 1)), rounds):
+            rows = np.append(rows, ask(pile, rows, answers[rows], len(batch)))
         found, y = np.unique(answers[rows], return_inverse=True)
         proba = method(pile[rows], y, np.delete(pile, rows, 0), test)
         runs.append(figures(proba, found[proba.argmax(1)] == truth))
     return vectors.mean_of(runs)
 
 
-def show(method: Method, ask: Ask, names: Sequence[str]) -> None:
-    for shots in (1, 5):
-        print(f"given {shots} a class")
-        vectors.show((*PEERS, method), names, functools.partial(given, shots=shots))
-    print("asked for 2 a class")
-    vectors.show(PEERS, names, asked)
-    vectors.show([method], names, functools.partial(asked, ask=ask))
+def show(part: str, names: Sequence[str]) -> None:
+    print(part)
+    if part.startswith("given"):
+        vectors.show((*PEERS, project), names, functools.partial(given, shots=int(part[-1])))
+    elif part == "asked":
+        vectors.show(PEERS, names, asked)
+        vectors.show([project], names, functools.partial(asked, ask=by_suggest))
+    else:
+        asks = by_margin(at_random), by_margin(by_suggest), by_suggest
+        for method, ask in zip((logistic, logistic, project), asks, strict=True):
+            vectors.show([method], names, functools.partial(asked, ask=ask, rounds=ROUNDS))
 
 
 def main() -> None:
-    show(project, at_random, sys.argv[1:] or vectors.SETS)
+    names = [word for word in sys.argv[1:] if word not in PARTS]
+    for part in [word for word in sys.argv[1:] if word in PARTS] or PARTS:
+        show(part, names or vectors.SETS)
 
 
 if __name__ == "__main__":

@@ -1,22 +1,31 @@
 """A fitted classifier's answers about rows, worked out a chunk at a time."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from .._core import row_chunks, row_tile, tiles
-from ..metric import answers
+from ..metric import Params, answers
 from ._fitted import FittedClassifier
 from ._labels import labels_at
+from ._params import Predictor
 from ._probabilities import expit, softmax
 
 # From a chunk's scores by class, and its log Bayes factors for an unseen class, to its answers.
 Summary: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def map_scores(fitted: FittedClassifier, x: np.ndarray, summary: Summary) -> np.ndarray:
+class Scorer(NamedTuple):
+    """As much of a fitted record as answers need."""
+
+    predictor: Predictor
+    params: Params
+    classes: np.ndarray
+
+
+def map_scores(fitted: FittedClassifier | Scorer, x: np.ndarray, summary: Summary) -> np.ndarray:
     """The summaries of all rows in one array. No other array has a row for each of them."""
     classes, output = len(fitted.classes), np.empty(0)
     for chunk in row_chunks(x, most=1024):
@@ -31,6 +40,15 @@ def map_scores(fitted: FittedClassifier, x: np.ndarray, summary: Summary) -> np.
             output = np.empty((len(x), *result.shape[1:]), result.dtype)
         output[chunk] = result
     return output
+
+
+def label_sets(scores: np.ndarray, coverage: float) -> np.ndarray:
+    """Each row's most probable classes: as many as bring their total nearest to `coverage`."""
+    order = np.argsort(-scores, 1, kind="stable")
+    chances = np.take_along_axis(softmax(scores, 1), order, 1)
+    is_in = (np.cumsum(chances, 1) - chances / 2 < coverage) & (chances > 0)
+    is_in[:, 0] = True
+    return np.take_along_axis(is_in, np.argsort(order, 1), 1)
 
 
 def explanations(fitted: FittedClassifier, x: np.ndarray, prior_odds: float) -> pd.DataFrame:

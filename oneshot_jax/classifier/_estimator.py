@@ -13,21 +13,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_array, check_random_state, check_scalar
+from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core import SWAP_LOCK, Arrays, edit_lock, locked
 from ..hierarchy import Prior, State
 from ..metric import Params
-from ._answers import explanations, map_scores
+from ._answers import explanations, label_sets, map_scores
 from ._arguments import (
     Batches,
     checked_batches,
     checked_classes,
+    checked_encoder,
     checked_labels,
     checked_model,
+    checked_probability,
     checked_tree,
+    is_empty,
     novelty_prior_odds,
+    vectors,
     widened,
 )
 from ._discovery import Discovery, DiscoveryOptions, discover_semi_supervised, discover_unsupervised
@@ -35,16 +39,16 @@ from ._draws import classifier_draws
 from ._file import read_classifier, save_classifier
 from ._fitted import FittedClassifier
 from ._fitting import fit_classifier
-from ._labels import labels_at
+from ._labels import as_labels, labels_at
+from ._mislabels import mislabels
+from ._names import naming_encoder, with_names
 from ._params import public_params
+from ._pile import claimed_in_edit, claimed_in_fit, suggested
 from ._placement import checked_mesh
 from ._probabilities import expit, log_softmax, softmax
 from ._processes import ProcessGroup
-from ._self_training import self_trained
 from ._stream import Batch, Stream
 from ._warnings import OutgrownFitWarning, warn_if_uncalibrated
-
-Check = Callable[[Any], np.ndarray]
 
 
 class OneShotClassifier(ClassifierMixin, BaseEstimator):
@@ -73,13 +77,19 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         How many Gibbs sweeps `fit` makes. With None it stops when the tree has settled, or at 200.
     random_state
         Seeds the sampler, as in scikit-learn.
+    encoder
+        A transformer from `oneshot_jax.features`. Every method then takes texts or images, and
+        still takes the encoder's vectors.
+    names
+        With a `TextEncoder`, whether `fit` takes each class's name for an example of it. With None
+        it takes those names that resemble their classes' examples.
 
     Attributes
     ----------
     classes_
         The sorted labels: the order of the columns of every output.
     class_count_
-        How many rows each class has.
+        How many rows each class has, with its name and any that it took from a pile.
     super_categories_
         ``{label: group}``. Groups that were not given a name are numbered from zero.
     calibrated_
@@ -88,8 +98,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     state_
         The last `hierarchy.State`, for the classes that `fit` saw, on centred and scaled features.
     encoder_
-        The `features` transformer that the command puts images or texts through. It is saved with
-        the model. `fit` sets it to None, and no method applies it.
+        The transformer that images or texts go through, or None. It is saved with the model.
 
     Examples
     --------
@@ -112,6 +121,8 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         novelty_prior: float = 0.1,
         n_sweeps: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
+        encoder: Any = None,
+        names: bool | None = None,
     ) -> None:
         self.preset = preset
         self.prior = prior
@@ -119,6 +130,8 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         self.novelty_prior = novelty_prior
         self.n_sweeps = n_sweeps
         self.random_state = random_state
+        self.encoder = encoder
+        self.names = names
 
     def fit(
         self,
@@ -126,6 +139,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         y: ArrayLike,
         super_categories: Mapping[Any, Hashable] | None = None,
         *,
+        unlabelled: ArrayLike | None = None,
         mesh: jax.sharding.Mesh | None = None,
     ) -> Self:
         """Learn the hierarchy and its classes, discarding whatever was learned before.
@@ -139,18 +153,36 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             A label for each row: text or whole numbers.
         super_categories
             ``{label: group}`` for every label, to fix the tree and not learn it.
+        unlabelled
+            A pile of rows without labels, which may hold other classes too. Labels spread to it
+            from neighbour to neighbour, and the rows that they reach well are learned from.
         mesh
             Devices to split the sampler over. An axis named "classes" splits the classes, and any
             other the features. If it spans processes, each of them calls `fit` with its own rows,
             and all get one model of all the rows.
         """
+        draft, is_alone = self._blank(), ProcessGroup.of(checked_mesh(mesh)).size == 1
+        encoder = naming_encoder(draft.encoder_, self.names, is_alone)
+        if not (is_alone or is_empty(unlabelled)):
+            raise ValueError("A fit that spans processes cannot take unlabelled rows.")
 
+        # The first pass calls this, so that all processes hear of an error in one's rows.
         @functools.cache
-        def whole(check: Check) -> list[Batch]:
-            x = check(X)
-            return [(x, checked_labels(x, y))]
+        def gathered() -> tuple[list[Batch], float]:
+            x = draft._rows(X)
+            labels = checked_labels(x, y)
+            if encoder is not None:
+                x, labels = with_names(encoder, x, labels, bool(self.names))
+            if is_empty(unlabelled):
+                return [(x, labels)], 1.0
+            pile = draft._pile(unlabelled)
+            claims = claimed_in_fit(x, labels, pile, self._rng())
+            claimed = [(pile[claims.rows], claims.labels)] if len(claims.rows) else []
+            return [(x, labels), *claimed], claims.trust(labels)
 
-        return self._fit(whole, super_categories, mesh)
+        with edit_lock(self):
+            fitted = self._fit(draft, lambda: gathered()[0], super_categories, mesh)
+            return self._adopt(fitted.with_trust(gathered()[1]), draft.encoder_)
 
     def fit_batches(
         self,
@@ -166,8 +198,12 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         batches
             Pairs ``(X, y)`` of any sizes: a function that returns an iterator of them, or anything
             that can be iterated more than once. Every pass must give the same rows, in any order.
+            Texts and images are encoded again in each pass, and classes' names are not used.
         """
-        return self._fit(functools.partial(checked_batches, batches), super_categories, mesh)
+        with edit_lock(self):
+            draft = self._blank()
+            read = functools.partial(checked_batches, batches, draft._rows)
+            return self._adopt(self._fit(draft, read, super_categories, mesh), draft.encoder_)
 
     def partial_fit(
         self,
@@ -189,21 +225,22 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             ``{label: group}`` for any labels whose super-category is known.
         unlabelled
             More rows, of any classes. Each class of `y` with fewer than ten rows takes those that
-            are probably its own, and keeps them as if they had been labelled. This is the
-            semi-supervised mode.
+            are probably its own, and keeps them as if they had been labelled.
         """
         with edit_lock(self):
             # The work is done on a copy, so that an error leaves the model as it was.
-            draft, is_new = copy.copy(self), not self.__sklearn_is_fitted__()
-            if is_new:
-                draft.fit(X, y, super_categories)
+            draft = copy.copy(self)
+            if not self.__sklearn_is_fitted__():
+                fitted = classifier_record(draft.fit(X, y, super_categories, unlabelled=unlabelled))
+                if classes is not None:
+                    fitted = fitted.with_classes(checked_classes(classes, as_labels(widened(y))))
+                return self._adopt(fitted, draft.encoder_)
             fitted, x = draft._read(X)
             labels = checked_labels(x, y)
             if classes is not None:
                 fitted = fitted.with_classes(checked_classes(classes, labels))
-            if not is_new:
-                fitted.point_out_absurd_cells(x)
-                fitted = fitted.with_rows(x, labels).with_groups(checked_tree(super_categories))
+            fitted.point_out_absurd_cells(x)
+            fitted = fitted.with_rows(x, labels).with_groups(checked_tree(super_categories))
             if fitted.is_outgrown:
                 warnings.warn(
                     "More classes or rows have been added than the model was fitted on. Its tree, "
@@ -211,9 +248,11 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
                     OutgrownFitWarning,
                     stacklevel=2,
                 )
-            if unlabelled is not None:
-                odds = novelty_prior_odds(self.novelty_prior)
-                fitted = self_trained(fitted, labels, draft._read(unlabelled)[1], odds)
+            if not is_empty(unlabelled):
+                pile = draft._pile(unlabelled)
+                claims = claimed_in_edit(fitted, x, labels, pile, self._rng())
+                if len(claims.rows):
+                    fitted = fitted.with_rows(pile[claims.rows], claims.labels)
             return self._adopt(fitted, draft.encoder_)
 
     def forget(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -254,6 +293,15 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         """The logarithm of `predict_proba`, without its underflow."""
         return map_scores(*self._read(X), lambda scores, _: log_softmax(scores, 1))
 
+    def predict_set(self, X: ArrayLike, coverage: float = 0.9) -> np.ndarray:
+        """Rows by classes: true for the few labels among which the right one probably is.
+
+        A set has the most probable classes, as many as bring their total nearest to `coverage`,
+        and at least one. Like `predict_proba`, it assumes that the row is of a known class.
+        """
+        checked_probability(coverage, "coverage")
+        return map_scores(*self._read(X), lambda scores, _: label_sets(scores, coverage))
+
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Each class's unnormalised log posterior: its log odds against a class not yet seen.
 
@@ -281,7 +329,47 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             of `examples` behind the label; and `novelty`, the probability of no known class.
         """
         table = explanations(*self._read(X), novelty_prior_odds(self.novelty_prior))
-        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else table
+
+    def suggest(self, pile: ArrayLike, n: int, *, asked: ArrayLike | None = None) -> np.ndarray:
+        """The positions of the `n` rows most worth labelling, the best first; or of all, if fewer.
+
+        Each row stands for many others, and for other ones than the rows before it. A fitted model
+        prefers rows that it is unsure of, and rows that may be of a class that it lacks.
+
+        Parameters
+        ----------
+        asked
+            The rows that have been labelled or passed over already. A model keeps no rows, so it
+            chooses better with them, and does not suggest them again while others are left.
+        """
+        check_scalar(n, "n", numbers.Integral, min_val=0)
+        fitted, reader = self._reader()
+        if is_empty(pile):
+            return np.zeros(0, int)
+        x = reader._rows(pile)
+        return suggested(
+            fitted, x, n, x[:0] if is_empty(asked) else reader._rows(asked), self._rng()
+        )
+
+    def suspects(self, X: ArrayLike, y: ArrayLike, threshold: float = 0.5) -> pd.DataFrame:
+        """The rows whose labels look wrong, the likeliest first.
+
+        A model judges rows that are new to it. Rows that it has learned, and any rows if it is
+        unfitted, are judged by cross-validation among themselves, which takes as long as a fit.
+
+        Returns
+        -------
+        DataFrame
+            Each `row`, by its position or its pandas index; its `label`; the best other class as a
+            `suggestion`; and the `probability`, at least `threshold`, that the label is wrong.
+        """
+        checked_probability(threshold, "threshold")
+        fitted, reader = self._reader()
+        x = reader._rows(X)
+        found = mislabels(fitted, x, checked_labels(x, y), threshold, self._rng())
+        is_indexed = isinstance(X, pd.DataFrame | pd.Series)
+        return found.assign(row=X.index[found.row].to_flat_index()) if is_indexed else found
 
     def discover(
         self,
@@ -314,7 +402,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         if self.__sklearn_is_fitted__():
             return discover_semi_supervised(*self._read(X), options)
         prior, predictive = self._checked_settings()
-        x = check_array(widened(X), estimator=self, input_name="X")
+        x = self._blank()._rows(X)
         return discover_unsupervised(x, None if predictive == "metric" else prior, options)
 
     def to_jax(self) -> Params:
@@ -361,7 +449,9 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         # Taking the file's lock first keeps an older record from being written over a newer one.
         with locked(path):
             model = copy.copy(self)
-            save_classifier(path, classifier_record(model), model.get_params(), model.encoder_)
+            save_classifier(
+                path, classifier_record(model), model.get_params(deep=False), model.encoder_
+            )
 
     @property
     def classes_(self) -> np.ndarray:
@@ -392,32 +482,20 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit(
         self,
-        read: Callable[[Check], Iterable[Batch]],
+        draft: "OneShotClassifier",
+        read: Callable[[], Iterable[Batch]],
         super_categories: Mapping[Any, Hashable] | None,
         mesh: jax.sharding.Mesh | None,
-    ) -> Self:
+    ) -> FittedClassifier:
+        """`read` gives rows that the `draft` has checked."""
         (prior, predictive), mesh = self._checked_settings(), checked_mesh(mesh)
-        # A stand-in learns the features' number and names, and holds later batches to them.
-        columns = OneShotClassifier()
-
-        def check(X: Any) -> np.ndarray:
-            return validate_data(columns, widened(X), reset=not hasattr(columns, "n_features_in_"))
-
-        with edit_lock(self):
-            stream = Stream(lambda: read(check), ProcessGroup.of(mesh))
-            names = getattr(columns, "feature_names_in_", None)
-            fitted = fit_classifier(
-                stream,
-                super_categories,
-                prior,
-                predictive,
-                self.n_sweeps,
-                self._seed(),
-                mesh,
-                names,
-            )
-            warn_if_uncalibrated(fitted)
-            return self._adopt(fitted, None)
+        stream = Stream(read, ProcessGroup.of(mesh))
+        names = getattr(draft, "feature_names_in_", None)
+        fitted = fit_classifier(
+            stream, super_categories, prior, predictive, self.n_sweeps, self._seed(), mesh, names
+        )
+        warn_if_uncalibrated(fitted)
+        return fitted
 
     def _adopt(self, fitted: FittedClassifier, encoder: Any) -> Self:
         """Swaps in a record, with the attributes by which scikit-learn checks inputs."""
@@ -429,11 +507,35 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
                 self.feature_names_in_ = fitted.feature_names
         return self
 
+    def _blank(self) -> "OneShotClassifier":
+        """A stand-in, which learns the features' number and names and holds later rows to them."""
+        draft = OneShotClassifier()
+        draft.encoder_ = checked_encoder(self.encoder)
+        return draft
+
+    def _reader(self) -> tuple[FittedClassifier | None, "OneShotClassifier"]:
+        """The record if there is one, and what checks rows for it."""
+        model = copy.copy(self)
+        return (model._fitted, model) if model.__sklearn_is_fitted__() else (None, model._blank())
+
     def _read(self, X: ArrayLike) -> tuple[FittedClassifier, np.ndarray]:
         """The record, and the rows once they are checked."""
         # In a copy, the record and the features' names are those of one fit.
         model = copy.copy(self)
-        return classifier_record(model), validate_data(model, widened(X), reset=False)
+        return classifier_record(model), model._rows(X)
+
+    def _rows(self, X: Any) -> np.ndarray:
+        is_first = not hasattr(self, "n_features_in_")
+        return validate_data(self, vectors(self.encoder_, X), reset=is_first)
+
+    def _pile(self, unlabelled: Any) -> np.ndarray:
+        try:
+            return self._rows(unlabelled)
+        except ValueError as error:
+            raise ValueError(f"In the unlabelled rows: {error}") from error
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(self._seed())
 
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))

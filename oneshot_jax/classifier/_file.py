@@ -61,13 +61,22 @@ def _encoded_encoder(encoder: Any) -> dict[str, Any] | None:
     }
 
 
+def _decoded_encoder(saved: dict[str, Any] | None) -> Any:
+    if saved is None:
+        return None
+    return with_identity(_ENCODERS[saved["kind"]](**saved["settings"]), saved.get("identity"))
+
+
 def save_classifier(
     path: str | os.PathLike[str], fitted: FittedClassifier, settings: dict[str, Any], encoder: Any
 ) -> None:
     predictor = "metric" if isinstance(fitted.predictor, MetricPredictor) else "conjugate"
     header = {
         "model": "OneShotClassifier",
-        "settings": {name: _encoded(value) for name, value in settings.items()},
+        "settings": {
+            name: _encoded_encoder(value) if name == "encoder" else _encoded(value)
+            for name, value in settings.items()
+        },
         "predictor": predictor,
         "features": fitted.features,
         "feature_names": None if fitted.feature_names is None else fitted.feature_names.tolist(),
@@ -92,7 +101,7 @@ def read_classifier(
     if header["predictor"] == "metric":
         axes = unpacked(arrays["predictor.metric.axes"], arrays["predictor.metric.level"])
         arrays = arrays | {UNPACKED_AXES: axes}
-    names, encoder = header["feature_names"], header["encoder"]
+    names = header["feature_names"]
     fitted = FittedClassifier(
         _PREDICTOR_KEYS[header["predictor"]].record(arrays),
         PROTOTYPE_KEYS.record(arrays),
@@ -102,8 +111,8 @@ def read_classifier(
         TRAINING_KEYS.record(arrays),
         None if names is None else np.array(names, object),
     )
-    settings = {name: _decoded(value) for name, value in header["settings"].items()}
-    if encoder is not None:
-        built = _ENCODERS[encoder["kind"]](**encoder["settings"])
-        encoder = with_identity(built, encoder.get("identity"))
-    return fitted, settings, encoder
+    settings = {
+        name: _decoded_encoder(value) if name == "encoder" else _decoded(value)
+        for name, value in header["settings"].items()
+    }
+    return fitted, settings, _decoded_encoder(header["encoder"])

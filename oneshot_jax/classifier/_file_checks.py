@@ -85,6 +85,7 @@ _SPECS = {
     "predictor.on_sphere": Spec("", "b"),
     "predictor.length": Spec("", low=0),
     "predictor.split_gain": Spec(""),
+    "predictor.trust": Spec("", low=1e-3, high=1),
     "ledger.label": Spec("prototypes", _LABEL_KINDS),
     "ledger.group": _index("prototypes", "names", absent=True),
     "ledger.source": _index("prototypes", "classes", absent=True),
@@ -110,8 +111,8 @@ def check_contents(header: dict[str, Any], arrays: Arrays) -> None:
         is_list_of(groups, str | int) and len(set(groups)) == len(groups),
         "its group_names are not a list of distinct names",
     )
-    if header["encoder"] is not None:
-        for name, value in header["encoder"]["settings"].items():
+    for encoder in filter(None, (header["encoder"], header["settings"].get("encoder"))):
+        for name, value in encoder["settings"].items():
             kind = {"model": str, "size": int, "batch_size": int}.get(name, object)
             require(isinstance(value, kind), f"its encoder's {name} is {value!r}")
     known = {"features": features, "names": len(groups)}

@@ -107,6 +107,7 @@ METRIC_KEYS = ArrayMap(
         "predictor.on_sphere": "on_sphere",
         "predictor.length": "length",
         "predictor.split_gain": "split_gain",
+        "predictor.trust": "trust",
         "predictor.embedding.cushion": "embedding.epsilon",
         "predictor.constants.within_trust": "constants.within_weight",
         "predictor.constants.between_trust": "constants.between_weight",

@@ -84,6 +84,12 @@ class FittedClassifier:
         if isinstance(self.predictor, MetricPredictor):
             self.predictor.bounds.point_out(x, self.feature_names)
 
+    def with_trust(self, trust: float) -> Self:
+        """The paper's predictors are not calibrated, so they have none to correct."""
+        if not isinstance(self.predictor, MetricPredictor):
+            return self
+        return dataclasses.replace(self, predictor=self.predictor._replace(trust=np.array(trust)))
+
     def with_prototypes(self, prototypes: Prototypes) -> Self:
         return dataclasses.replace(self, prototypes=prototypes)
 

@@ -59,6 +59,8 @@ class MetricPredictor(NamedTuple):
     """What a typical row was divided by, with which pictures undo the embedding."""
     split_gain: np.ndarray
     """What a row gains, in log likelihood, when a base class is cut in two."""
+    trust: np.ndarray
+    """Multiplies all scores. It is under one if calibration tested rows that had no labels."""
 
     @property
     def least_room(self) -> int:
@@ -89,7 +91,7 @@ class MetricPredictor(NamedTuple):
             return np.resize(whole, (room, *whole.shape[1:]))
 
         classes = jax.tree.map(joined, *blocks)
-        return MetricHead(self.embedding, self.extent, self.constants, parts, classes)
+        return MetricHead(self.embedding, self.extent, self.constants, parts, classes, self.trust)
 
     def mean_and_variance(self, prototype: Prototypes) -> tuple[np.ndarray, np.ndarray]:
         """One prototype's mean and variances, mapped back to the features by least squares."""

@@ -17,6 +17,9 @@ def migrated(header: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Ar
         header, arrays = header | {"encoder": None}, arrays | {"predictor.split_gain": gain}
     if header["version"] < 3 and header["predictor"] == "metric":
         arrays = arrays | _as_gaussian(arrays)
+    if header["predictor"] == "metric":
+        # Only a model that learned from a pile has another.
+        arrays = {"predictor.trust": np.array(1.0)} | arrays
     return header, arrays
 
 

@@ -10,6 +10,7 @@ from ._transformers import ImageEncoder, TextEncoder, TextureEncoder
 from ._batches import map_images
 from ._saving import saved_identity, with_identity
 from ._texture import SIDE, channels, energies, level, square
+from ._transformers import Encoder
 
 __all__ = [
     "ImageEncoder",

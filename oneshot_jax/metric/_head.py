@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax.nn import logsumexp, softmax
-from jaxtyping import Array
+from jaxtyping import Array, ArrayLike
 
 from ._components import Components, Constants
 from ._embedding import Embedding, embedded
@@ -18,16 +18,20 @@ class MetricHead(NamedTuple):
     constants: Constants
     components: Components
     classes: Predictives
+    trust: ArrayLike = 1.0
+    """Multiplies the log odds of classes and of an unseen one."""
 
     def scores(self, x: Array, odds: bool = True) -> Array:
         z = embedded(self.embedding, x)
-        return log_odds(self.components, self.classes, z, along_axes(self.components.axes, z), odds)
+        along = along_axes(self.components.axes, z)
+        return self.trust * log_odds(self.components, self.classes, z, along, odds)
 
     def novelty(self, x: Array, scores: Array, count: Array) -> Array:
+        scores = scores / self.trust
         known = logsumexp(scores + self.classes.novelty_offset[None], 1) - jnp.log(count)
         doubt = 1 - (softmax(scores, 1) ** 2).sum(1)
         foreign = log_foreign(self.extent, self.embedding.whitened(x))
-        return novelty_log_odds(self.constants, known, doubt) + foreign
+        return self.trust * novelty_log_odds(self.constants, known, doubt) + foreign
 
 
 def novelty_log_odds(constants: Constants, known: Array, doubt: Array) -> Array:

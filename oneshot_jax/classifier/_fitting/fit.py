@@ -13,13 +13,9 @@ from .._fitted import FittedClassifier, TrainingSet
 from .._params import Predictor
 from .._prototypes import INFERRED, Prototypes
 from .._stream import Stream
-from .components import FEWEST_ROWS
 from .metric import fit_metric
-from .sample import scaled_sample
+from .sample import metric_sample
 from .tree import sample_state
-
-# Of more rows than this, a sample gives the metric and its calibration.
-_MOST_ROWS = 2**16
 
 
 def fit_classifier(
@@ -37,12 +33,12 @@ def fit_classifier(
     seed = int(stream.processes.broadcast(seed))
     predictor: Predictor
     if predictive == "metric":
-        rng = np.random.default_rng(seed)
-        sample = scaled_sample(stream, stream.sampled_keys(_MOST_ROWS, FEWEST_ROWS + 1, seed), rng)
+        sample, rng = metric_sample(stream, seed)
         sample.bounds.point_out(stream.extremes, feature_names)
         scaled = sample.moments
         state = sample_state(scaled, prior, tree, sweeps, seed, mesh)
-        predictor = stream.processes.broadcast(fit_metric(sample, np.asarray(state.parent), rng))
+        predictor, _ = fit_metric(sample, np.asarray(state.parent), rng)
+        predictor = stream.processes.broadcast(predictor)
         moments = stream.moments(predictor.embed)
     else:
         scaling, scaled = stream.standardised()

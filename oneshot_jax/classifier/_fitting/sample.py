@@ -12,7 +12,9 @@ from .._moments import Moments
 from .._scaling import Scaling
 from .._stream import Stream
 from .columns import column_bounds, column_units
+from .components import FEWEST_ROWS
 
+_MOST_ROWS = 2**16
 _WIDEST, _PRINCIPAL, _REDUCED = 512, 256, 384
 _SVD_ELEMENTS = 2**25
 
@@ -26,6 +28,12 @@ class Sample(NamedTuple):
     """From scaled features to those of `rows`, if there were too many."""
     moments: Moments
     """Of all the stream's rows, in all their scaled features."""
+
+
+def metric_sample(stream: Stream, seed: int) -> tuple[Sample, np.random.Generator]:
+    """The rows that give the metric and its calibration, and the generator to go on with."""
+    rng = np.random.default_rng(seed)
+    return scaled_sample(stream, stream.sampled_keys(_MOST_ROWS, FEWEST_ROWS + 1, seed), rng), rng
 
 
 def scaled_sample(stream: Stream, keys: np.ndarray, rng: np.random.Generator) -> Sample:

@@ -1,0 +1,58 @@
+"""The names of classes of texts, as examples of them."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from ..features import TextEncoder
+from ._moments import Moments
+from ._stream import Batch
+
+# A name adds nothing to this many examples.
+_ROWS_THAT_SUFFICE = 20
+# A name fits if its own class is among this share of the classes that are nearest to it, and
+# names are used only if this share of them fit.
+_NEAREST, _LEAST_FITTING = 0.2, 0.6
+
+
+def name_as_text(label: Any) -> str:
+    """With spaces between its words, as in "card swallowed" for cardSwallowed or card_swallowed."""
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|[_/]|(?<=\w)\.(?=\w)", " ", str(label))
+    return " ".join(words.split()) or str(label)
+
+
+def _has_a_word(text: str) -> bool:
+    """Codes such as C17 have none. One character can be a word in other scripts."""
+    words = [word for word in re.findall(r"\w+", text) if not re.search(r"\d", word)]
+    return any(len(word) > 1 or not word.isascii() for word in words)
+
+
+def naming_encoder(encoder: Any, names: bool | None, is_alone: bool) -> TextEncoder | None:
+    """The encoder for the classes' names, or None if the setting `names` rules them out."""
+    if names not in (None, True, False):
+        raise ValueError(f"names must be True, False or None, not {names!r}.")
+    is_able = isinstance(encoder, TextEncoder) and is_alone
+    if names and not is_able:
+        raise ValueError("Names are examples only of texts, with a TextEncoder and in one process.")
+    return encoder if is_able and (names or names is None) else None
+
+
+def with_names(encoder: TextEncoder, x: np.ndarray, labels: np.ndarray, always: bool) -> Batch:
+    """The rows and their labels, and after them all the names, or else those that help."""
+    classes, y = np.unique(labels, return_inverse=True)
+    size, mean, _ = Moments.of(x, y, len(classes))
+    texts = list(map(name_as_text, classes.tolist()))
+    tried = np.flatnonzero(always | (size < _ROWS_THAT_SUFFICE) & list(map(_has_a_word, texts)))
+    if len(tried) == 0:
+        return x, labels
+    names = encoder.transform([texts[c] for c in tried])
+    if names.shape[1] != x.shape[1]:
+        raise ValueError(f"The encoder gives {names.shape[1]} features, and X has {x.shape[1]}.")
+    cosine = names @ (mean / np.maximum(np.linalg.norm(mean, axis=1, keepdims=True), 1e-12)).T
+    own = cosine[np.arange(len(tried)), tried]
+    fits = (cosine > own[:, None]).sum(1) < _NEAREST * len(classes)
+    # A class whose only example is its name does not need it twice.
+    is_new = own < 0.9999 * np.linalg.norm(names, axis=1)
+    used = is_new & (always | fits & (fits.mean() >= _LEAST_FITTING))
+    return np.concatenate([x, names[used]]), np.concatenate([labels, classes[tried[used]]])
