@@ -4,14 +4,32 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .classifier_reports import class_report, discovery_report, prediction_report
+    from .classifier_reports import (
+        Answering,
+        class_report,
+        discovery_report,
+        line_report,
+        prediction_report,
+        suspect_rows,
+        with_blanks,
+    )
     from .demo import METHODS, NewDigit, NewLanguage, learn_a_digit, learn_a_language
-    from .encoding import chosen_encoder, feature_rows, features_for
+    from .encoding import chosen_encoder, feature_rows, features_for, model_and_features
     from .evaluation import few_shot_accuracy
-    from .inputs import kind_of, read_inputs
+    from .inputs import Inputs, kind_of, line_inputs, read_inputs, stacked
     from .labels import input_labels, known_classes, rename_class
     from .loading import load, load_classifier
+    from .page import (
+        Card,
+        Page,
+        answer_cards,
+        check_page_size,
+        discovery_cards,
+        suspect_cards,
+        write_page,
+    )
     from .saved_table import load_table_model, own_table, read_for
+    from .scoring import Scores
     from .table_repairs import listed_changes, remark, suggested_changes, suspect_report
     from .table_reports import (
         fill_typed,
@@ -20,18 +38,38 @@ if TYPE_CHECKING:
         relation_report,
         sample_typed,
     )
+    from .teaching import lesson, named_classes, read_each
     from .typed_table import TypedTable, fit_typed, read_typed
+    from .worksheets import has_labels, worksheet
 
 # Imported on first use, so that a command waits only for what it needs.
 _NAMES = {
-    "classifier_reports": ("class_report", "discovery_report", "prediction_report"),
+    "classifier_reports": (
+        "Answering",
+        "class_report",
+        "discovery_report",
+        "line_report",
+        "prediction_report",
+        "suspect_rows",
+        "with_blanks",
+    ),
     "demo": ("METHODS", "NewDigit", "NewLanguage", "learn_a_digit", "learn_a_language"),
-    "encoding": ("chosen_encoder", "feature_rows", "features_for"),
+    "encoding": ("chosen_encoder", "feature_rows", "features_for", "model_and_features"),
     "evaluation": ("few_shot_accuracy",),
-    "inputs": ("kind_of", "read_inputs"),
+    "inputs": ("Inputs", "kind_of", "line_inputs", "read_inputs", "stacked"),
     "labels": ("input_labels", "known_classes", "rename_class"),
     "loading": ("load", "load_classifier"),
+    "page": (
+        "Card",
+        "Page",
+        "answer_cards",
+        "check_page_size",
+        "discovery_cards",
+        "suspect_cards",
+        "write_page",
+    ),
     "saved_table": ("load_table_model", "own_table", "read_for"),
+    "scoring": ("Scores",),
     "table_repairs": ("listed_changes", "remark", "suggested_changes", "suspect_report"),
     "table_reports": (
         "fill_typed",
@@ -40,7 +78,9 @@ _NAMES = {
         "relation_report",
         "sample_typed",
     ),
+    "teaching": ("lesson", "named_classes", "read_each"),
     "typed_table": ("TypedTable", "fit_typed", "read_typed"),
+    "worksheets": ("has_labels", "worksheet"),
 }
 
 

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from ..classifier import OneShotClassifier
 from ..features import ImageEncoder, TextEncoder, TextureEncoder
-from .inputs import Inputs
+from .inputs import Inputs, stacked
 
 
 def chosen_encoder(kind: str, name: str | None, remembered: Any = None) -> Any:
@@ -57,9 +58,34 @@ def feature_rows(inputs: Inputs, encoder: Any) -> Any:
     return inputs.items if encoder is None else encoder.transform(inputs.items)
 
 
+def shared_rows(parts: Sequence[Inputs], encoder: Any) -> list[Any]:
+    """Each one's `feature_rows`. An input that comes twice, as in a pile, is encoded once."""
+    ends = np.cumsum([len(part.names) for part in parts])
+    if encoder is None:
+        x = stacked([part.items for part in parts])
+    else:
+        which, items = pd.factorize(pd.Series([i for p in parts for i in p.items], dtype=object))
+        x = encoder.transform(items.tolist())[which]
+    return [x[end - len(part.names) : end] for part, end in zip(parts, ends, strict=True)]
+
+
+def model_and_features(
+    saved: OneShotClassifier | None, parts: Sequence[Inputs], encoder: str | None
+) -> tuple[OneShotClassifier, list[Any]]:
+    """The saved model or else a new one, and the features that it takes for each of the inputs."""
+    chosen = chosen_encoder(parts[0].kind, encoder, saved and saved.encoder_)
+    rows = shared_rows(parts, chosen)
+    if saved is None:
+        return OneShotClassifier(encoder=chosen), rows
+    return saved, [as_model_takes(saved, x) for x in rows]
+
+
 def features_for(model: OneShotClassifier, inputs: Inputs, encoder: str | None) -> Any:
     """The inputs' features through the model's own encoder, or a copy that the user names."""
-    x = feature_rows(inputs, chosen_encoder(inputs.kind, encoder, model.encoder_))
+    return model_and_features(model, [inputs], encoder)[1][0]
+
+
+def as_model_takes(model: OneShotClassifier, x: Any) -> Any:
     if x.shape[1] != model.n_features_in_:
         raise ValueError(
             f"The model was fitted on {model.n_features_in_:,} features, not {x.shape[1]:,}."

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,42 +16,60 @@ from ..data import (
     decimal_marks,
     folded,
     is_blank,
+    is_image,
     read_sheet,
     read_text,
     tidied,
     without_gaps,
 )
 from .options import InputOptions, layout_of
+from .worksheets import read_worksheet, remarks_of
 
 FILE_NAME = "file"
 _LABEL_NAMES = ("label", "class", "category", "intent", "target", "labels")
 _TEXT_NAMES = ("text", "message", "sentence", "utterance", "query")
+_TAKEN = re.compile(r"row|text|file|novelty|match|suggestion|(label|probability)(_\d+)?")
 
 
 def table_inputs(
-    path: Path, source: InputOptions, kind: str | None, features: list[str], needs_labels: bool
+    path: Path,
+    source: InputOptions,
+    kind: str | None,
+    features: list[str],
+    needs_labels: bool,
+    keep: Sequence[str],
 ) -> tuple[str, Any, pd.DataFrame, list[Any] | None]:
-    """Their kind, items, names and labels. `kind` and `features` are the model's, if any."""
+    """Their kind, items, names and labels. `kind` and `features` are the model's, if any.
+
+    The columns to `keep` join the names.
+    """
+    plain = type(source)(encoder=source.encoder, keep_case=source.keep_case)  # type: ignore[call-arg]
+    # One command may be given both the user's pile and a worksheet from it.
+    if source != plain and read_worksheet(path):
+        source = plain
     sheet, gaps = _sheet(path, source, kind, needs_labels), source.gap or []
     features = sheet.columns(features) if sheet.has_header else []
     label = _label_column(sheet, source, features, needs_labels)
-    labelling = [] if label is None else [label]
-    unused = labelling + sheet.columns(source.ignore or [])
-    text = sheet.column(source.text_column) if source.text_column else sheet.first_of(_TEXT_NAMES)
-    others = sheet.data_columns(unused, named=[*features, *([text] if text else [])])
-    if kind == "images":
-        columns = [sheet.column(FILE_NAME)] if sheet.has_header else others[:1]
-    elif not others:
+    labelling, kept = [] if label is None else [label], sheet.columns(dict.fromkeys(keep))
+    unused = labelling + sheet.columns(source.ignore or []) + remarks_of(sheet)
+    usual = sheet.first_of(_TEXT_NAMES, but=remarks_of(sheet))
+    text = sheet.columns(source.text_column or filter(None, [usual]))
+    others = sheet.data_columns(
+        [*unused, *(name for name in kept if name not in text)], named=[*features, *text]
+    )
+    if kind == "images" or (kind is None and not text and _lists_images(sheet)):
+        kind, columns = "images", [sheet.column(FILE_NAME)] if sheet.has_header else others[:1]
+    elif not (others or (kept and features)):
         raise ValueError(f"{path} has nothing but labels. {sheet.listing()}")
     else:
-        if text is None and len(others) == 1 and (kind or not _is_numeric(sheet.cells[others[0]])):
-            text = others[0]
-        if kind == "texts" and text is None:
+        if not text and len(others) == 1 and (kind or not _is_numeric(sheet.cells[others[0]])):
+            text = others
+        if kind == "texts" and not text:
             raise ValueError(f"Name the texts of {path} with --text-column. {sheet.listing()}")
-        kind = "texts" if kind != "numbers" and text in others else "numbers"
-        columns = [str(text)] if kind == "texts" else features or others
+        kind = "texts" if kind != "numbers" and text and {*text} <= {*others} else "numbers"
+        columns = text if kind == "texts" else features or others
 
-    sheet.check_cells(columns + labelling * needs_labels, gaps)
+    sheet.check_cells(columns + kept + labelling * needs_labels, gaps)
     sheet.note_short_rows("and the last ones are taken to be empty.")
     rows = sheet.cells.index
     if kind == "texts":
@@ -62,17 +81,30 @@ def table_inputs(
         typed = without_gaps(sheet.cells[name], gaps, source.keep_case).to_dict()
         return [typed.get(row) for row in rows]
 
-    labels, names = None if label is None else values(label), pd.DataFrame({"row": rows})
+    def with_kept(**names: Any) -> pd.DataFrame:
+        cells = sheet.cells[kept].reindex(rows).reset_index(drop=True)
+        # A kept column must not pass for one of the answers.
+        cells.columns = [f"input_{name}" if _TAKEN.fullmatch(name) else name for name in kept]
+        return pd.DataFrame(names).join(cells)
+
+    labels = None if label is None else values(label)
     if kind == "numbers":
-        return kind, _numbers(sheet, columns, source, is_new=not features), names, labels
-    texts = ["" if cell is None else tidied(cell) for cell in values(columns[0])]
+        x = _numbers(sheet, columns, source, is_new=not features)
+        return kind, x, with_kept(row=rows), labels
+    parts = zip(*map(values, columns), strict=True)
+    texts = [" ".join(tidied(cell) for cell in row if not is_blank(cell)) for row in parts]
     if kind == "texts":
-        return kind, texts, names.assign(text=texts), labels
+        return kind, texts, with_kept(row=rows, text=texts), labels
     if "" in texts:
         row = rows[texts.index("")]
         raise ValueError(f"{path}: row {row} has nothing in the column {columns[0]!r}.")
     files = list(map(Path, texts))
-    return kind, files, pd.DataFrame({FILE_NAME: list(map(str, files))}), labels
+    return kind, files, with_kept(file=list(map(str, files))), labels
+
+
+def _lists_images(sheet: Sheet) -> bool:
+    column = sheet.first_of([FILE_NAME])
+    return column is not None and all(is_image(Path(str(c))) for c in sheet.cells[column][:10])
 
 
 def _sheet(path: Path, source: InputOptions, kind: str | None, needs_labels: bool) -> Sheet:
@@ -101,7 +133,7 @@ def _label_column(
 ) -> str | None:
     if source.label_column:
         return sheet.column(source.label_column)
-    label = sheet.first_of(_LABEL_NAMES, but=features)
+    label = sheet.first_of(_LABEL_NAMES, but=[*features, *remarks_of(sheet)])
     if label is None and is_needed:
         lines = " If it has one input on each line, use `oneshot add` with --label."
         raise ValueError(

@@ -1,15 +1,17 @@
 """A classifier's inputs from the user's files: images, texts or numbers, and their labels."""
 
 import collections
-from collections.abc import Sequence
+import io
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..classifier import OneShotClassifier
-from ..data import SUFFIXES, is_blank, is_image, list_images, read_arrays, subfolder
+from ..data import SUFFIXES, is_blank, is_image, list_images, read_arrays, subfolder, tidied
 from ..features import TextEncoder
 from .input_table import FILE_NAME, table_inputs
 from .options import InputOptions, Say
@@ -28,10 +30,44 @@ class Inputs(NamedTuple):
     """The names of the empty texts, which are no items, indexed by their places among all."""
     keep_case: bool = False
     """Whether labels that differ only in letter case are always different classes."""
+    path: Path | None = None
+    """Their file, if they all come from one."""
 
     @property
     def files(self) -> list[Path]:
         return self.items if self.kind == "images" else []
+
+    def take(self, is_taken: np.ndarray) -> "Inputs":
+        places = np.flatnonzero(is_taken)
+        is_list = isinstance(self.items, list)
+        return self._replace(
+            items=[self.items[i] for i in places] if is_list else self.items.take(places, axis=0),
+            names=self.names.iloc[places].reset_index(drop=True),
+            labels=self.labels and [self.labels[place] for place in places],
+        )
+
+
+def joined_inputs(parts: Sequence[Inputs]) -> Inputs:
+    """Inputs of one kind, from several files. Their names then say which file each came from."""
+    if len(parts) == 1:
+        return parts[0]
+    is_list = isinstance(parts[0].items, list)
+    items = [i for p in parts for i in p.items] if is_list else stacked([p.items for p in parts])
+    names = [
+        f"{part.names.columns[0]} {name}" + f" of {part.path}" * (part.path is not None)
+        for part in parts
+        for name in part.names.iloc[:, 0]
+    ]
+    labels = [label for part in parts for label in part.labels or [None] * len(part.names)]
+    return Inputs(parts[0].kind, items, pd.DataFrame({"the input": names}), labels)
+
+
+def stacked(parts: Sequence[Any]) -> Any:
+    """Rows of numbers, under the names that the first of them have, if any."""
+    if len(widths := sorted({part.shape[1] for part in parts})) > 1:
+        raise ValueError(f"The files differ in their number of features: {widths}.")
+    x, names = np.concatenate(parts), getattr(parts[0], "columns", None)
+    return x if names is None else pd.DataFrame(x, columns=names)
 
 
 def kind_of(model: OneShotClassifier) -> str:
@@ -44,14 +80,27 @@ def read_inputs(
     paths: Sequence[Path],
     texts: Sequence[str],
     source: InputOptions,
-    model: OneShotClassifier | None,
+    like: OneShotClassifier | Inputs | None,
     needs_labels: bool,
     say: Say,
+    keep: Sequence[str] = (),
 ) -> Inputs:
-    """From folders and images, or one table, or one .npz, or else texts that were typed."""
+    """From folders and images, or one table, or one .npz, or else texts that were typed.
+
+    They must be of the kind of the model or the inputs that they are `like`. A table's columns to
+    `keep` join their names.
+    """
     if bool(paths) == bool(texts):
         raise ValueError("Give either files and folders, or --text.")
-    kind = None if model is None else kind_of(model)
+    kind, features = None, []
+    if isinstance(like, Inputs):
+        kind, features = like.kind, list(getattr(like.items, "columns", []))
+    elif like is not None:
+        kind, features = kind_of(like), list(getattr(like, "feature_names_in_", []))
+    if keep and not (paths and paths[0].suffix.lower() in SUFFIXES):
+        raise ValueError("--keep names columns of a table, and these inputs are not in one.")
+    if saved := next((path for path in paths if path.suffix.lower() == ".oneshot"), None):
+        raise ValueError(f"{saved} is a model, and not data. See --help for where a model goes.")
     if texts:
         found = Inputs("texts", list(texts), pd.DataFrame({"text": texts}), None)
     elif all(path.is_dir() or is_image(path) for path in paths):
@@ -62,17 +111,39 @@ def read_inputs(
     elif paths[0].suffix.lower() == ".npz":
         found = _arrays(paths[0])
     elif paths[0].suffix.lower() in SUFFIXES:
-        features = list(getattr(model, "feature_names_in_", []))
-        found = Inputs(*table_inputs(paths[0], source, kind, features, needs_labels))
+        found = Inputs(*table_inputs(paths[0], source, kind, features, needs_labels, keep))
     else:
         raise ValueError(
             f"{paths[0]} is of no kind that can be read. Give a folder, images such as .jpg or "
             ".png, a .csv, .tsv, .xlsx, .parquet or .jsonl table, a .txt or an .npz."
         )
     if kind not in (None, found.kind):
-        raise ValueError(f"The model was fitted on {kind}, and these are {found.kind}.")
+        others = "The other inputs are" if isinstance(like, Inputs) else "The model was fitted on"
+        raise ValueError(f"{others} {kind}, and these are {found.kind}.")
     found = _without_blanks(found, say) if found.kind == "texts" else found
-    return found._replace(keep_case=source.keep_case)
+    return found._replace(keep_case=source.keep_case, path=paths[0] if len(paths) == 1 else None)
+
+
+def line_inputs(
+    stream: BinaryIO, source: InputOptions, model: OneShotClassifier
+) -> Iterator[Inputs]:
+    """An input for each line, as it comes: a text, an image's path, or numbers.
+
+    An empty line has a name, and None for its items.
+    """
+    kind, encoding = kind_of(model), source.encoding or "utf-8-sig"
+    try:
+        for number, line in enumerate(io.TextIOWrapper(stream, encoding), 1):
+            text = tidied(line)
+            items: Any = None
+            if text and kind == "numbers":
+                items = np.array([re.split(r"\s*[,;]\s*|\s+", text)], float)
+            elif text:
+                items = [text if kind == "texts" else Path(text)]
+            names = {"texts": {"row": number, "text": text}, "images": {FILE_NAME: text}}
+            yield Inputs(kind, items, pd.DataFrame([names.get(kind, {"row": number})]), None)
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"Cannot read standard input: {error}. See --encoding.") from error
 
 
 def _without_blanks(found: Inputs, say: Say) -> Inputs:
@@ -81,15 +152,10 @@ def _without_blanks(found: Inputs, say: Say) -> Inputs:
         return found
     if is_empty.all():
         raise ValueError("Every text is empty.")
-    kept, blanks = np.flatnonzero(~is_empty), found.names[is_empty]
+    blanks = found.names[is_empty]
     first = f", the first in row {blanks.row.iloc[0]}" if "row" in blanks else ""
     say(f"Empty texts are neither labelled nor learned from: {len(blanks):,}{first}.")
-    return found._replace(
-        items=[found.items[place] for place in kept],
-        names=found.names.iloc[kept].reset_index(drop=True),
-        labels=found.labels and [found.labels[place] for place in kept],
-        blanks=blanks,
-    )
+    return found.take(~is_empty)._replace(blanks=blanks)
 
 
 def _images(paths: Sequence[Path], say: Say) -> Inputs:

@@ -25,6 +25,7 @@ def input_labels(inputs: Inputs, given: str | None, known: np.ndarray | None = N
         raise ValueError(
             f"There is no label for {column} {inputs.names.iat[place, 0]}. {advice}"
             + ("." if known is None else ", or give one for all with --label.")
+            + " With --unlabelled, fit and add take inputs that lack one."
         )
     for place, label in enumerate(labels):
         if isinstance(label, str) and len(label) > _LONGEST_LABEL:

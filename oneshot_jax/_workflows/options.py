@@ -25,7 +25,7 @@ class InputOptions(TableOptions, Protocol):
     """For a classifier's inputs."""
 
     label_column: str | None
-    text_column: str | None
+    text_column: list[str] | None
     encoder: str | None
 
 

@@ -17,7 +17,7 @@ from ._fitting import FEW_FEATURES, default_constants, unlimited_extent
 from ._labels import as_labels, check_known
 from ._metric_predictor import MetricPredictor
 from ._moments import Moments
-from ._names import name_as_text
+from ._names import name_as_text, naming_encoder, with_names
 from ._params import padded_params
 from ._prototypes import INFERRED, Prototypes
 from ._stream import Stream

@@ -6,7 +6,7 @@ import numbers
 import os
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import jax
 import numpy as np
@@ -368,8 +368,9 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         fitted, reader = self._reader()
         x = reader._rows(X)
         found = mislabels(fitted, x, checked_labels(x, y), threshold, self._rng())
-        is_indexed = isinstance(X, pd.DataFrame | pd.Series)
-        return found.assign(row=X.index[found.row].to_flat_index()) if is_indexed else found
+        if isinstance(X, pd.DataFrame | pd.Series):
+            found["row"] = cast(pd.Series, X).index[found.row].to_flat_index()
+        return found
 
     def discover(
         self,

@@ -6,14 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from ._classifier import add, discover, evaluate, fit, predict, remove, rename
+from ._answers import discover, evaluate, predict
+from ._classifier import add, fit, remove, rename
 from ._demo import demo
 from ._diagnose import diagnose
 from ._experiments import benchmark, reproduce
+from ._labelling import check, suggest
 from ._show import show
 from ._table import fill, relations, sample
 from ._table import fit as table_fit
-from ._table_checks import check, repair
+from ._table_checks import check as table_check
+from ._table_checks import repair
 
 
 class _Program(typer.Typer):
@@ -72,6 +75,8 @@ for _command in (
     fit,
     add,
     predict,
+    suggest,
+    check,
     discover,
     show,
     remove,
@@ -83,6 +88,6 @@ for _command in (
     benchmark,
 ):
     app.command()(_command)
-for _command in (relations, fill, check, repair, sample, table_fit):
+for _command in (relations, fill, table_check, repair, sample, table_fit):
     _table.command()(_command)
 app.add_typer(_table, name="table")

@@ -14,6 +14,28 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Picture = Annotated[
     Path | None, typer.Option("--plot", dir_okay=False, help="Draw it, as .png, .pdf or .svg.")
 ]
+LabelledData = Annotated[
+    Path,
+    typer.Argument(
+        exists=True,
+        help="A folder with a subfolder of images for each class; a table of texts or numbers "
+        "with a label column; or an .npz with features and labels.",
+    ),
+]
+Data = Annotated[
+    list[Path] | None,
+    typer.Argument(exists=True, help="Images and folders of them, a table, or an .npz."),
+]
+Texts = Annotated[list[str] | None, typer.Option("--text", help="A text, in place of files.")]
+OptionalModel = Annotated[
+    Path | None, typer.Option("--model", exists=True, dir_okay=False, help="A saved model.")
+]
+Keep = Annotated[
+    list[str] | None, typer.Option(help="A column of the table, such as an id, to show as well.")
+]
+Html = Annotated[
+    Path | None, typer.Option(dir_okay=False, help="Write a page on which to look and to label.")
+]
 
 
 def _option(help: str, panel: str = _FILES, *flags: str, **settings: Any) -> Any:
@@ -55,7 +77,9 @@ class Source(Reading):
     """How to read a classifier's inputs."""
 
     label_column: Annotated[str | None, _option("If not named label, class or category.")] = None
-    text_column: Annotated[str | None, _option("If not named text or message.")] = None
+    text_column: Annotated[
+        list[str] | None, _option("If not named text or message. Several are joined.")
+    ] = None
     encoder: Annotated[
         str | None,
         _option(

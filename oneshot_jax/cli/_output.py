@@ -12,8 +12,11 @@ from ._options import Destination
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .._workflows import Inputs, Page
+
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".json")
 PICTURES = (".png", ".pdf", ".svg")
+PAGES = (".html", ".htm")
 _ROWS_ON_A_TERMINAL, _LONGEST_CELL = 100, 70
 
 
@@ -46,6 +49,13 @@ def save_picture(figure: Any, path: Path) -> None:
     with replacing(path) as file:
         figure.savefig(file, format=path.suffix.lower()[1:], dpi=120)
     note(f"The picture is in {path}")
+
+
+def save_page(page: "Page", inputs: "Inputs", path: Path) -> None:
+    from .._workflows import write_page
+
+    write_page(path, page, inputs)
+    note(f"Open {path} in a browser.")
 
 
 def write_out(text: str) -> None:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax.nn import logsumexp, softmax
-from jaxtyping import Array, ArrayLike
+from jaxtyping import Array
 
-from ._components import Components, Constants
+from ._components import Components, Constants, Scalar
 from ._embedding import Embedding, embedded
 from ._foreign import Extent, log_foreign
 from ._predictive import Predictives, along_axes, log_odds
@@ -18,7 +18,7 @@ class MetricHead(NamedTuple):
     constants: Constants
     components: Components
     classes: Predictives
-    trust: ArrayLike = 1.0
+    trust: Scalar = 1.0
     """Multiplies the log odds of classes and of an unseen one."""
 
     def scores(self, x: Array, odds: bool = True) -> Array:

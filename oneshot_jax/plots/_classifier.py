@@ -17,6 +17,7 @@ from ._colours import BLUE, INK, ORANGE
 from ._tree import Leaf, draw_tree, show_image
 
 _IMAGES_A_ROW, _MOST_IMAGES = 6, 120
+_NOVELTY_WORTH_SHOWING = 0.2
 
 
 def tree(model: OneShotClassifier, ax: Axes | None = None) -> Axes:
@@ -121,6 +122,8 @@ def predictions(
 ) -> Sequence[Axes]:
     """Up to 120 images on a new figure, each under its predicted label and its probability.
 
+    An image that is probably of no known class is captioned "none of these", with its novelty.
+
     Parameters
     ----------
     X, images
@@ -138,11 +141,22 @@ def predictions(
     columns, rows = min(len(pictures), _IMAGES_A_ROW), -(-len(pictures) // _IMAGES_A_ROW)
     figure = pyplot.figure(figsize=(1.7 * columns, 2.1 * rows), layout="constrained")
     for picture, answer, truth in zip(pictures, answers.itertuples(), truths, strict=True):
-        ax, right = figure.add_subplot(rows, columns, len(figure.axes) + 1), answer.label == truth
+        ax = figure.add_subplot(rows, columns, len(figure.axes) + 1)
         show_image(ax, picture)
-        lines = [f"{answer.label}, {answer.probability:.0%}", *[f"truly {truth}"] * (not right)]
-        title = "\n".join(textwrap.fill(line, 22) for line in lines)
-        ax.set_title(title, size=9, color=INK if right else ORANGE, parse_math=False)
+        lines, colour = [f"{answer.label}, {answer.probability:.0%}"], INK
+        is_right = answer.label == truth
+        if answer.novelty > 0.5:
+            lines, colour = (
+                [f"none of these, {answer.novelty:.0%}", f"or else {answer.label}"],
+                BLUE,
+            )
+            is_right = y is None or truth not in model.classes_.tolist()
+        elif answer.novelty >= _NOVELTY_WORTH_SHOWING:
+            lines.append(f"novelty {answer.novelty:.0%}")
+        title = "\n".join(
+            textwrap.fill(line, 22) for line in lines + [f"truly {truth}"] * (not is_right)
+        )
+        ax.set_title(title, size=9, color=colour if is_right else ORANGE, parse_math=False)
     return figure.axes
 
 

@@ -42,7 +42,7 @@ def suggested(
         best = map_scores(fitted, asked, lambda scores, _: scores.argmax(1)).astype(int)
         found = spread_from_model(fitted, asked, labels_at(fitted.classes, best), pile, used, rng)
         z, used, graph, need = found.z, found.used, found.graph, _need(found.spread)
-        means = np.count_nonzero(fitted.prototypes.moments.size)
+        means = int(np.count_nonzero(fitted.prototypes.moments.size))
 
     z = _smoothed(z, graph)
     seeds, rows = np.split(z, [len(z) - len(used)])

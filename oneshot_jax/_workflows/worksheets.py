@@ -1,0 +1,52 @@
+"""The table in which a person labels inputs, and from which `fit` and `add` read the labels.
+
+Its columns are the label, the input, the input's place in the pile, and then any remarks.
+"""
+
+import contextlib
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..data import Layout, Sheet, is_blank, read_sheet
+
+PLACE = "pile_row"
+
+
+def worksheet(kind: str, items: Any, names: pd.DataFrame, rows: Any) -> pd.DataFrame:
+    """For the inputs at these positions, with no labels. `names` give places and remarks."""
+    names = names.iloc[rows]
+    if kind == "images":
+        own, inputs, place = ["file"], names[["file"]], names.index.to_series() + 1
+    elif kind == "texts":
+        own, inputs, place = [names.columns[0], "text"], names[["text"]], names.iloc[:, 0]
+        place = names.index.to_series() + 1 if place.name == "text" else place
+    else:
+        own, place = [names.columns[0]], names.iloc[:, 0]
+        inputs = pd.DataFrame(items.take(rows, axis=0), dtype=float).set_axis(names.index)
+        inputs = inputs if isinstance(items, pd.DataFrame) else inputs.add_prefix("feature_")
+    table = pd.concat([inputs, place.rename(PLACE), names.drop(columns=own)], axis=1)
+    table.insert(0, "label", None, allow_duplicates=True)
+    return table
+
+
+def remarks_of(sheet: Sheet) -> list[str]:
+    """The columns that are neither inputs nor labels, if this is a worksheet."""
+    names = sheet.cells.columns.tolist()
+    return names[names.index(PLACE) :] if PLACE in names else []
+
+
+def read_worksheet(path: Path) -> Sheet | None:
+    """None for any other file. No option is needed to read one, so none is applied."""
+    with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        sheet = read_sheet(path, Layout())
+        return sheet if remarks_of(sheet) else None
+    return None
+
+
+def has_labels(path: Path) -> bool:
+    """Whether this is a worksheet in which someone has labelled."""
+    sheet = read_worksheet(path)
+    return sheet is not None and not all(map(is_blank, sheet.cells.get("label", [])))
