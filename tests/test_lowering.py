@@ -20,6 +20,7 @@ from oneshot_jax.classifier import _draws, _placement
 from oneshot_jax.classifier._discovery import kernels
 from oneshot_jax.classifier._fitting import calibration, components, trials
 from oneshot_jax.classifier._fitting.whitening import Regularisation
+from oneshot_jax.classifier._pile import graph
 from oneshot_jax.experiments._benchmark import workloads
 from oneshot_jax.experiments._reproduce import hdp, models, words
 from oneshot_jax.features import _dinov2, _minilm, _texture
@@ -79,6 +80,7 @@ def metric_calls():
     yield call(scores.predictives, trial.metric, constants, trial.classes)
     yield call(scores.embedded, scores.Embedding(X[0], X[:5], *np.ones((2,))), X)
     yield call(components._axes, X[:5], X[:5], X[:5], 1.0, rank=2)
+    yield call(graph._nearest, X, Y, X, X[:, 0], count=8)
     yield call(products._product, X, X[:5])
     yield call(products._with_gram, X[:5], X)
     params = load(Path(__file__).parent / "saved/v2-edited.oneshot").to_jax()

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 from matplotlib import pyplot
+from PIL import Image
+from sklearn.datasets import load_sample_images
 from typer.testing import CliRunner
 
 from oneshot_jax import load
@@ -55,11 +57,21 @@ def test_the_quick_start(notebook):
 
 @pytest.mark.slow
 def test_your_own_data(notebook):
-    names = notebook("2_your_own_data", CROPS=4)
-    assert names["model"].score(names["X"], names["labels"]) > 0.7
-    assert names["answers"]["label"][:2].tolist() == ["closing", "lost card"]
-    assert names["answers"]["novelty"].argmax() == 2
-    assert load("intents.oneshot").encoder_ is not None
+    names = notebook("2_your_own_data")
+    assert len(names["answers"]) == 10
+    assert (names["found"].label == names["pile"].map(names["truth"])).mean() > 0.9
+    assert load("mine.oneshot").predict("Can I get a loan to buy a house?").tolist() == ["mortgage"]
+
+
+@pytest.mark.slow
+def test_your_own_photographs(notebook, monkeypatch, tmp_path):
+    for number, photo in enumerate(load_sample_images().images):
+        for shift in range(3):
+            Image.fromarray(photo[:, 40 * shift :]).save(tmp_path / f"{number}{shift}.JPG")
+    typed = iter(["one", "other", "", ""])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
+    labels = notebook("2_your_own_data", PILE=str(tmp_path), EACH_ROUND=2)["found"].label
+    assert (labels[:3].nunique(), labels[3:].nunique(), labels.nunique()) == (1, 1, 2)
 
 
 def test_discovery(notebook):

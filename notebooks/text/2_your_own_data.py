@@ -1,8 +1,9 @@
 # %% [markdown]
-# # Your own images or texts
+# # From your own pile to a classifier
 #
-# A pretrained encoder turns each input into a vector, and the classifier does the rest. Each of the
-# two encoders is a download of about 90 MB.
+# You have a pile of messages or photographs, and no labels. The classifier chooses a few for you to
+# label, learns from those and from the rest of the pile, and then asks again. It downloads an
+# encoder of about 90 MB, which turns each input into a vector.
 
 # %% [markdown]
 # On Colab, choose a GPU under *Runtime > Change runtime type*, and JAX will use it. The next cell
@@ -26,108 +27,111 @@ import jax
 print("Running on", jax.devices()[0].device_kind)
 
 # %% [markdown]
-# ## Images
+# ## The pile
 #
-# Set `PHOTOS` to a folder with a subfolder of images for each class. On Colab, upload it in the
-# *Files* pane, or mount your Drive. The last class in alphabetical order plays the new one.
+# Set `PILE` to a CSV file with a column `text`, or to a folder of photographs. On Colab, upload it
+# in the *Files* pane, or mount your Drive. Set `EACH_ROUND` to about the number of classes that
+# you expect, or more.
 
 # %% tags=["parameters"]
-PHOTOS = ""  # @param {type: "string"}
-MESSAGES = ""  # @param {type: "string"}
-CROPS = 12
+PILE = ""  # @param {type: "string"}
+EACH_ROUND = 5  # @param {type: "integer"}
 
 # %% [markdown]
-# Without a folder, crops from parts of scikit-learn's two sample photographs stand in. They
-# overlap, so they are far easier than real photographs.
+# Without a pile, made-up messages to a bank stand in. They are far tidier than real ones.
 
 # %%
-import numpy as np
 import pandas as pd
+from IPython.display import display
 from matplotlib import pyplot
-from sklearn.datasets import load_sample_images
-from sklearn.feature_extraction.image import extract_patches_2d
+from PIL import Image, ImageOps
 
-from oneshot_jax import OneShotClassifier, data, features, plots
+from oneshot_jax import OneShotClassifier, features, plots
 
-if PHOTOS:
-    images, labels = data.load_images(PHOTOS)
-else:
-    palace, garden = load_sample_images().images
-    parts = {
-        "flower": garden[120:350, 190:430],
-        "lake": palace[200:320, 380:640],
-        "leaves": garden[:, 470:],
-        "temple": palace[90:300, 80:290],
-        "trees": palace[310:, 380:],
-    }
-    images = np.concatenate(
-        [extract_patches_2d(p, (96, 96), max_patches=CROPS, random_state=0) for p in parts.values()]
-    )
-    labels = np.repeat(list(parts), CROPS)
-
-# %% [markdown]
-# Learn the familiar classes from every other image, and the new class from its first.
-
-# %%
-X = features.encode_images(images)
-new = max(labels)
-train = (labels != new) & (np.arange(len(labels)) % 2 == 0)
-example = np.argmax(labels == new)
-
-model = OneShotClassifier().fit(X[train], labels[train])
-model.partial_fit(X[[example]], [new])
-plots.tree(model)
-pyplot.show()
-
-# %% [markdown]
-# Here are some of the images that it has not seen, with its answers.
-
-# %%
-unseen = np.setdiff1d(np.flatnonzero(~train), example)
-print(f"{model.score(X[unseen], labels[unseen]):.0%} of {len(unseen)} unseen images are right.")
-
-shown = np.random.default_rng(0).permutation(unseen)[:12]
-plots.predictions(model, X[shown], [images[row] for row in shown], labels[shown])
-pyplot.show()
-
-# %% [markdown]
-# ## Texts
-#
-# Set `MESSAGES`, above, to a CSV file with the columns `text` and `label`. Without one, these
-# made-up messages to a bank stand in.
-
-# %%
 made_up = {
-    "lost card": ["I can't find my card", "My wallet was stolen", "I left my card in a taxi"],
-    "exchange": ["What is the euro rate?", "Can I buy dollars?", "Is there a fee to change yen?"],
-    "transfer": ["My payment hasn't arrived", "How do I send money?", "I paid the wrong person"],
-    "sign in": ["I forgot my password", "The app won't let me in", "My login code never comes"],
+    "lost card": ["I can't find my card", "my card was stolen", "I left my card in a taxi"],
+    "exchange rate": ["what is the euro rate", "what do dollars cost", "I need to change yen"],
+    "late transfer": ["my transfer is late", "the money I sent never arrived", "my wire is stuck"],
+    "signing in": ["I forgot my password", "I can't sign in", "my login code never comes"],
+    "closing an account": ["close my account", "I want to shut my account"],
 }
-messages = (
-    pd.read_csv(MESSAGES, dtype=str, keep_default_na=False)
-    if MESSAGES
-    else pd.Series(made_up, name="text").explode().rename_axis("label").reset_index()
-)
-intents = OneShotClassifier().fit(features.encode_text(messages["text"]), messages["label"])
+frames = ["{}", "Hello, {}.", "{}, please help", "Quick one: {}", "Good morning, {}", "{}, thanks"]
+truth = {f.format(text): name for name, texts in made_up.items() for text in texts for f in frames}
+
+has_photos = bool(PILE) and Path(PILE).is_dir()
+if has_photos:
+    endings = (".jpg", ".jpeg", ".png", ".webp")
+    pile = pd.Series(sorted(p for p in Path(PILE).rglob("*") if p.suffix.lower() in endings))
+elif PILE:
+    pile = pd.read_csv(PILE, dtype=str)["text"].dropna().reset_index(drop=True)
+else:
+    pile = pd.Series(list(truth))
 
 # %% [markdown]
-# A new kind of message needs one example. An input that fits no class still gets a label, so read
-# its `novelty`. With as few rows as these, the probabilities are too sure: calibrating them takes
-# a few dozen.
+# With an `encoder`, the classifier takes texts or images in every method. It takes the encoder's
+# vectors too, so a pile that is used several times need be encoded only once.
 
 # %%
-intents.partial_fit(features.encode_text("Please close my account"), ["closing"])
-
-asked = ["I want to shut my account down", "Someone took my card", "Will it rain tomorrow?"]
-answers = intents.explain(features.encode_text(asked)).set_axis(asked)
-answers[["label", "probability", "runner_up", "novelty"]].round(2)
+encoder = features.ImageEncoder() if has_photos else features.TextEncoder()
+model = OneShotClassifier(encoder=encoder)
+X = encoder.transform(pile)
 
 # %% [markdown]
-# ## Keep the model
+# ## Label a few, twice
 #
-# With its encoder attached, the saved model also serves the command:
-# `oneshot predict intents.oneshot --text "Where is my card?"`.
+# Type a label for each input, or nothing to pass over it. For texts, use names that say what a
+# class is about, since a name serves as one more example. The made-up messages label themselves.
+
 
 # %%
-intents.encoder_ = features.TextEncoder()
-intents.save("intents.oneshot")
+def ask(item):
+    if not PILE:
+        return truth[item]
+    if has_photos:
+        display(ImageOps.contain(ImageOps.exif_transpose(Image.open(item)), (256, 256)))
+    return input("Label: " if has_photos else f"{item}\nLabel: ").strip() or None
+
+
+answers = {}
+for _ in range(2):
+    for row in model.suggest(X, EACH_ROUND, asked=X[list(answers)]):
+        answers[row] = ask(pile[row])
+    labels = pd.Series(answers).dropna()
+    model.fit(X[labels.index], labels, unlabelled=X)
+    print(f"{len(labels)} labels have found {len(model.classes_)} classes.")
+
+# %% [markdown]
+# ## Look at the answers
+#
+# These are the inputs that the model is least sure of. `novelty` is the probability that an input
+# belongs to none of the classes. If many are high, ask again: a class may be missing.
+
+# %%
+found = model.explain(X).assign(input=pile)[["input", "label", "probability", "novelty"]]
+unsure = found.nsmallest(12, "probability")
+if has_photos:
+    plots.predictions(model, X[unsure.index], unsure["input"])
+else:
+    plots.tree(model)
+pyplot.show()
+unsure.round(2)
+
+# %% [markdown]
+# Where one label would be a guess, `predict_set` gives a few that probably hold the right one.
+
+# %%
+sets = model.predict_set(X[unsure.index[:3]], coverage=0.95)
+[model.classes_[row].tolist() for row in sets]
+
+# %% [markdown]
+# ## Add a class, and keep the model
+#
+# A new class needs one example, and for texts its name will do. The saved model also serves the
+# command, as in `oneshot predict mine.oneshot new.csv --html answers.html`. That writes a page on
+# which you can look through the answers and correct them.
+
+# %%
+if not has_photos:
+    model.partial_fit(["mortgage"], ["mortgage"])
+    print(model.predict(["Can I get a loan to buy a house?"]))
+model.save("mine.oneshot")

@@ -36,6 +36,8 @@ def suggest(
 
     Example: oneshot suggest messages.csv -n 40 -o first.csv
     """
+    import pandas as pd
+
     from .. import _workflows
 
     if to.output is not None and to.output.exists() and _workflows.has_labels(to.output):
@@ -65,7 +67,10 @@ def suggest(
         guesses = answers[["label", "probability", "novelty"]].rename(
             columns={"label": "suggestion"}
         )
-        table, cards = table.join(guesses.round(4), rsuffix="_"), _workflows.answer_cards(answers)
+        table, cards = (
+            pd.concat([table, guesses.round(4)], axis=1),
+            _workflows.answer_cards(answers),
+        )
     emit(table, to)
     if html is not None:
         advice = "Label these, download the CSV, and give it to oneshot fit with --unlabelled."
