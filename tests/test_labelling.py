@@ -230,6 +230,23 @@ def test_suggested_rows_of_numbers_are_read_back(digits, pile):
     assert np.mean(table_of("predict", "model", pile).label.astype(int) == y) > 0.75
 
 
+def test_kept_vectors_are_not_computed_again(named, monkeypatch, tmp_path):
+    encoded = []
+    monkeypatch.setattr(
+        TextEncoder, "transform", lambda _, X: encoded.extend(X) or bag_of_words(_, X)
+    )
+    messages(2).to_csv("few.csv", index=False)
+    messages(3).to_csv("more.csv", index=False)
+    for name in ("few.csv", "more.csv"):
+        found = table_of("predict", "model", name, "--vectors", "kept")
+    assert sorted(encoded) == sorted(messages(3).text)
+    assert found.equals(table_of("predict", "model", "more.csv"))
+    before = (tmp_path / "few.csv").read_bytes()
+    refusal = run("predict", "model", "more.csv", "--vectors", "few.csv", status=2).stderr
+    assert "Cannot keep vectors in few.csv" in refusal
+    assert (tmp_path / "few.csv").read_bytes() == before
+
+
 def test_a_novel_image_is_captioned_so(digits):
     model = OneShotClassifier().fit(digits.x, digits.y)
     x = np.stack([digits.x[0], np.arange(64) % 2 * 16])

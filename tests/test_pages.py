@@ -91,6 +91,12 @@ def test_inputs_are_grouped_and_marked_and_their_text_stays_text(browser, opened
     assert [b.text for b in find(browser, ".remark b")] == ["novel", "unsure"]
     assert (browser.title, find(browser, "img")) == ("Predictions", [])
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+    browser.execute_script("document.body.style.paddingBottom = '2000px'")
+    Select(find(browser, "#jump")[0]).select_by_visible_text("cat (3)")
+    top = browser.execute_script(
+        "return arguments[0].getBoundingClientRect().top", find(browser, "h2")[1]
+    )
+    assert 0 < top - find(browser, "header")[0].size["height"] < 30
     Select(find(browser, "#filter")[0]).select_by_value("unsure")
     assert [p.text for p in find(browser, ".text") if p.is_displayed()] == [TEXTS[2]]
 

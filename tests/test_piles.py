@@ -193,13 +193,14 @@ def spoilt(y, count):
     return wrong, np.where(np.isin(np.arange(len(y)), wrong), (y + 3) % 7, y)
 
 
-def test_wrong_labels_are_found_among_new_rows_by_their_index(digits, from_pile):
-    known = digits.y_test < 7
+def test_wrong_labels_are_found_among_new_rows_by_their_index(digits):
+    model, known = OneShotClassifier().fit(digits.x, digits.y), digits.y_test < 7
     x, (wrong, y) = digits.x_test[known], spoilt(digits.y_test[known], 20)
-    found = from_pile.suspects(pd.DataFrame(x, index=np.arange(len(x)) + 1000), y, threshold=0)
+    found = model.suspects(pd.DataFrame(x, index=np.arange(len(x)) + 1000), y, threshold=0)
     assert found.columns.tolist() == ["row", "label", "suggestion", "probability"]
     assert found.probability.is_monotonic_decreasing
     assert np.isin(found.row[:20] - 1000, wrong).mean() > 0.5
+    assert all(model.suspects(digits.x[[i]], digits.y[[i]]).empty for i in range(5))
 
 
 def test_wrong_labels_are_found_among_the_rows_that_were_learned(digits):
@@ -209,8 +210,10 @@ def test_wrong_labels_are_found_among_the_rows_that_were_learned(digits):
     assert len(set(found.row) ^ set(wrong)) <= 2
     assert (found.suggestion == digits.y[found.row]).mean() >= 0.9
     record, new = classifier_record(model), digits.y_pool < 7
-    assert _mislabels._has_learned(record, digits.x[::2], y[::2])
-    assert not _mislabels._has_learned(record, digits.x_pool[new][::2], digits.y_pool[new][::2])
+    assert _mislabels._may_have_learned(record, digits.x[::2], y[::2])
+    assert not _mislabels._may_have_learned(
+        record, digits.x_pool[new][::2], digits.y_pool[new][::2]
+    )
 
 
 @pytest.mark.slow

@@ -84,7 +84,7 @@ X = encoder.transform(pile)
 
 
 # %%
-def ask(item):
+def ask(item: str | Path) -> str | None:
     if not PILE:
         return truth[item]
     if has_photos:

@@ -14,12 +14,13 @@ if TYPE_CHECKING:
         with_blanks,
     )
     from .demo import METHODS, NewDigit, NewLanguage, learn_a_digit, learn_a_language
-    from .encoding import chosen_encoder, feature_rows, features_for, model_and_features
+    from .encoding import chosen_encoder, features_for, model_and_features
     from .evaluation import few_shot_accuracy
     from .inputs import Inputs, kind_of, line_inputs, read_inputs, stacked
     from .labels import input_labels, known_classes, rename_class
     from .loading import load, load_classifier
     from .page import (
+        MOST_CARDS,
         Card,
         Page,
         answer_cards,
@@ -54,12 +55,13 @@ _NAMES = {
         "with_blanks",
     ),
     "demo": ("METHODS", "NewDigit", "NewLanguage", "learn_a_digit", "learn_a_language"),
-    "encoding": ("chosen_encoder", "feature_rows", "features_for", "model_and_features"),
+    "encoding": ("chosen_encoder", "features_for", "model_and_features"),
     "evaluation": ("few_shot_accuracy",),
     "inputs": ("Inputs", "kind_of", "line_inputs", "read_inputs", "stacked"),
     "labels": ("input_labels", "known_classes", "rename_class"),
     "loading": ("load", "load_classifier"),
     "page": (
+        "MOST_CARDS",
         "Card",
         "Page",
         "answer_cards",

@@ -8,6 +8,7 @@ import pandas as pd
 from ..classifier import Discovery, OneShotClassifier
 from .encoding import as_model_takes, features_for
 from .inputs import Inputs
+from .options import InputOptions
 
 
 class Answering(NamedTuple):
@@ -41,11 +42,11 @@ def prediction_report(
 
 
 def line_report(
-    model: OneShotClassifier, inputs: Inputs, encoder: str | None, wanted: Answering
+    model: OneShotClassifier, inputs: Inputs, source: InputOptions, wanted: Answering
 ) -> pd.DataFrame:
     """The one row for a line of standard input. An empty line has the same columns."""
     if inputs.items is not None:
-        return prediction_report(model, inputs, features_for(model, inputs, encoder), wanted)
+        return prediction_report(model, inputs, features_for(model, inputs, source), wanted)
     x = as_model_takes(model, np.zeros((1, model.n_features_in_)))
     return inputs.names.reindex(columns=prediction_report(model, inputs, x, wanted).columns)
 

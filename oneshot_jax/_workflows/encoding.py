@@ -12,6 +12,8 @@ import pandas as pd
 from ..classifier import OneShotClassifier
 from ..features import ImageEncoder, TextEncoder, TextureEncoder
 from .inputs import Inputs, stacked
+from .options import InputOptions
+from .vector_store import stored_vectors
 
 
 def chosen_encoder(kind: str, name: str | None, remembered: Any = None) -> Any:
@@ -54,35 +56,32 @@ def _stand_in(named: Any, remembered: Any) -> Any:
     )
 
 
-def feature_rows(inputs: Inputs, encoder: Any) -> Any:
-    return inputs.items if encoder is None else encoder.transform(inputs.items)
-
-
-def shared_rows(parts: Sequence[Inputs], encoder: Any) -> list[Any]:
-    """Each one's `feature_rows`. An input that comes twice, as in a pile, is encoded once."""
+def _feature_rows(parts: Sequence[Inputs], encoder: Any, store: Path | None) -> list[Any]:
+    """An input that comes twice, as a labelled one does in its pile, is encoded once."""
     ends = np.cumsum([len(part.names) for part in parts])
     if encoder is None:
         x = stacked([part.items for part in parts])
     else:
         which, items = pd.factorize(pd.Series([i for p in parts for i in p.items], dtype=object))
-        x = encoder.transform(items.tolist())[which]
+        items = items.tolist()
+        x = (stored_vectors(encoder, items, store) if store else encoder.transform(items))[which]
     return [x[end - len(part.names) : end] for part, end in zip(parts, ends, strict=True)]
 
 
 def model_and_features(
-    saved: OneShotClassifier | None, parts: Sequence[Inputs], encoder: str | None
+    saved: OneShotClassifier | None, parts: Sequence[Inputs], source: InputOptions
 ) -> tuple[OneShotClassifier, list[Any]]:
     """The saved model or else a new one, and the features that it takes for each of the inputs."""
-    chosen = chosen_encoder(parts[0].kind, encoder, saved and saved.encoder_)
-    rows = shared_rows(parts, chosen)
+    chosen = chosen_encoder(parts[0].kind, source.encoder, saved and saved.encoder_)
+    rows = _feature_rows(parts, chosen, source.vectors)
     if saved is None:
         return OneShotClassifier(encoder=chosen), rows
     return saved, [as_model_takes(saved, x) for x in rows]
 
 
-def features_for(model: OneShotClassifier, inputs: Inputs, encoder: str | None) -> Any:
+def features_for(model: OneShotClassifier, inputs: Inputs, source: InputOptions) -> Any:
     """The inputs' features through the model's own encoder, or a copy that the user names."""
-    return model_and_features(model, [inputs], encoder)[1][0]
+    return model_and_features(model, [inputs], source)[1][0]
 
 
 def as_model_takes(model: OneShotClassifier, x: Any) -> Any:

@@ -43,7 +43,7 @@ def table_inputs(
 
     The columns to `keep` join the names.
     """
-    plain = type(source)(encoder=source.encoder, keep_case=source.keep_case)  # type: ignore[call-arg]
+    plain = type(source)(encoder=source.encoder, vectors=source.vectors, keep_case=source.keep_case)  # type: ignore[call-arg]
     # One command may be given both the user's pile and a worksheet from it.
     if source != plain and read_worksheet(path):
         source = plain

@@ -1,6 +1,7 @@
 """What a user can say about how to read their files. The command's options have these fields."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Protocol, TypeAlias
 
 from ..data import MOST_COLUMNS, Layout
@@ -27,6 +28,7 @@ class InputOptions(TableOptions, Protocol):
     label_column: str | None
     text_column: list[str] | None
     encoder: str | None
+    vectors: Path | None
 
 
 def layout_of(given: TableOptions, most_columns: int = MOST_COLUMNS) -> Layout:

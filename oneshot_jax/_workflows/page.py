@@ -52,7 +52,7 @@ def answer_cards(answers: pd.DataFrame) -> list[Card]:
     for row in answers.itertuples():
         label, remark = str(row.label), f"{row.probability:.0%}"
         if row.novelty > _NOVEL:
-            remark = f"{row.novelty:.0%} none of these"
+            remark = f"{row.novelty:.0%}"
             cards.append(Card(row.Index, "None of the classes?", label, remark, "novel"))
         elif row.probability < _UNSURE:
             cards.append(Card(row.Index, label, label, f"{remark}, or {row.runner_up}", "unsure"))
@@ -74,7 +74,7 @@ def discovery_cards(report: pd.DataFrame) -> list[Card]:
 
 def suspect_cards(suspects: pd.DataFrame) -> list[Card]:
     return [
-        Card(row.row, str(row.label), str(row.suggestion), f"{row.probability:.0%} mislabelled")
+        Card(row.row, str(row.label), str(row.suggestion), f"{row.probability:.0%} wrong")
         for row in suspects.itertuples()
     ]
 

@@ -13,6 +13,8 @@ from ._labels import check_known, labels_at, positions
 from ._probabilities import expit, log_softmax
 
 _FOLDS = 5
+# Rows that are a smaller share of a model's own are better judged by it, learned or not.
+_LEAST_SHARE = 0.2
 # Only this many of a row's scores are kept, beside its own label's.
 _RIVALS = 32
 # The share of wrong labels has a Beta prior with this mean, which counts for this many rows.
@@ -57,17 +59,22 @@ def _cross_validated(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> 
     return _Verdicts(scores, rival)
 
 
-def _has_learned(fitted: FittedClassifier, x: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether these rows are among the model's own, which it would judge too kindly.
+def _may_have_learned(fitted: FittedClassifier, x: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the model would judge these rows too kindly, and they can judge each other.
 
     The mean of g of a class's n rows has the variance 1/g - 1/n about the class's mean. That of g
     new rows has 1/g + 1/n.
     """
     whole = fitted.prototypes.moments
     given = fitted.prototypes.moments_of(fitted.predictor.embed, x, labels)
-    rows = (given.size > 0) & (whole.size > 1)
+    rows = (given.size > 1) & (whole.size > 1)
+    if len(np.unique(fitted.prototypes.label[rows])) < max(2, len(fitted.classes) / 2):
+        return False
+    # The rows of a pile hide which labels came with it, and a wrong one takes its neighbours along.
+    if getattr(fitted.predictor, "trust", 1) < 1:
+        return True
     whole, given = whole.take(rows), given.take(rows)
-    if not rows.any() or np.mean(given.size > whole.size) > 0.5:
+    if not _LEAST_SHARE < np.median(given.size / whole.size) <= 1:
         return False
     variance = whole.scatter.sum(1) / (whole.size - 1)
     gaps = given.size * ((given.mean - whole.mean) ** 2).sum(1)
@@ -101,7 +108,7 @@ def mislabels(
     """See `OneShotClassifier.suspects`. Rows are given by their positions."""
     if fitted is not None:
         check_known(labels, fitted.classes[fitted.class_counts > 0])
-    if fitted is None or _has_learned(fitted, x, labels):
+    if fitted is None or _may_have_learned(fitted, x, labels):
         classes, y = np.unique(labels, return_inverse=True)
         if len(classes) < 2 or len(classes) == len(y):
             raise ValueError("To check labels takes two classes, and two rows of some class.")

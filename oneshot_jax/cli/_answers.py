@@ -102,15 +102,15 @@ def predict(
     if html is not None:
         shown = min(len(inputs.names), wanted.top or sys.maxsize)
         _workflows.check_page_size(shown, "Use --top, or give fewer.")
-    x = _workflows.features_for(classifier, inputs, source.encoder)
+    x = _workflows.features_for(classifier, inputs, source)
     report = _workflows.prediction_report(classifier, inputs, x, answering)
-    emit(_workflows.with_blanks(report, inputs, last=rank is not None)[: wanted.top], to)
     if html is not None:
         cards = _workflows.answer_cards(classifier.explain(x).loc[report.index[: wanted.top]])
         if rank is None:
             cards.sort(key=lambda card: card.group)
         page = _workflows.Page("Predictions", _ADVICE, cards, classifier.classes_.tolist())
         save_page(page, inputs, html)
+    emit(_workflows.with_blanks(report, inputs, last=rank is not None)[: wanted.top], to)
 
 
 def _answer_lines(
@@ -126,7 +126,7 @@ def _answer_lines(
 
     lines = _workflows.line_inputs(sys.stdin.buffer, source, model)
     for number, inputs in enumerate(itertools.islice(lines, most)):
-        report = _workflows.line_report(model, inputs, source.encoder, wanted)
+        report = _workflows.line_report(model, inputs, source, wanted)
         (row,) = report.astype(object).where(report.notna(), None).to_numpy().tolist()
         if to.as_json:
             write_out(json.dumps(dict(zip(report, row, strict=True)), ensure_ascii=False) + "\n")
@@ -164,7 +164,7 @@ def discover(
         check_output(path, [model, *(data or []), *inputs.files], suffixes)
     if html is not None:
         _workflows.check_page_size(len(inputs.names), "Give fewer, or leave out --html.")
-    x = _workflows.features_for(classifier, inputs, source.encoder)
+    x = _workflows.features_for(classifier, inputs, source)
     found = classifier.discover(x, granularity=granularity)
 
     new = counted(len(found.typical), "new class")
@@ -174,11 +174,11 @@ def discover(
         typical = f"{name} {value}" if inputs.kind == "numbers" else " ".join(value.split())[:90]
         note(f"  {label}: {(found.labels == label).sum():,}, such as {typical}")
     report = _workflows.discovery_report(classifier, inputs, found)
-    emit(_workflows.with_blanks(report, inputs), to)
     if html is not None:
         cards = _workflows.discovery_cards(report)
         page = _workflows.Page("Discovered classes", _ADVICE, cards, classifier.classes_.tolist())
         save_page(page, inputs, html)
+    emit(_workflows.with_blanks(report, inputs), to)
     if plot is not None:
         from .. import plots
 
@@ -221,10 +221,10 @@ def evaluate(
     check_output(to.output, [data, *inputs.files, *filter(None, [model])], TABLES)
     if classifier is None:
         labels = as_labels(_workflows.input_labels(inputs, None))
-        x = _workflows.feature_rows(inputs, _workflows.chosen_encoder(inputs.kind, source.encoder))
+        _, (x,) = _workflows.model_and_features(None, [inputs], source)
         return emit(_workflows.few_shot_accuracy(np.asarray(x), labels, seed).round(3), to)
     truth = _workflows.input_labels(inputs, None, classifier.classes_)
-    x = _workflows.features_for(classifier, inputs, source.encoder)
+    x = _workflows.features_for(classifier, inputs, source)
     scores = _workflows.Scores.of(classifier, x, truth)
     emit(getattr(scores, f"by_{by or _Rows.CLASS}")().round(3), to)
     note("\n".join(scores.summary()))

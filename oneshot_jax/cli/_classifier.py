@@ -99,9 +99,7 @@ def fit(
         f"Learning {counted(len(set(labels)), 'class')} from {len(labels):,} {_noun(inputs.kind)}"
         + ("." if pile is None else f", and {len(pile.names):,} without labels.")
     )
-    model, (x, *rest) = _workflows.model_and_features(
-        None, [inputs, *filter(None, [pile])], source.encoder
-    )
+    model, (x, *rest) = _workflows.model_and_features(None, [inputs, *filter(None, [pile])], source)
     # The names are added here, and not in `fit`, so that they can be counted.
     y, changes = as_labels(labels), []
     if encoder := naming_encoder(model.encoder, names, is_alone=True):
@@ -154,7 +152,7 @@ def add(
             classifier.class_count_.sum(),
         )
         _, (x, *rest) = _workflows.model_and_features(
-            classifier, [inputs, *filter(None, [pile])], source.encoder
+            classifier, [inputs, *filter(None, [pile])], source
         )
         classifier.partial_fit(x, labels, unlabelled=rest[0] if rest else None)
         listed = f", with new classes {new[:10]}{' and more' * (len(new) > 10)}" if new else ""

@@ -55,9 +55,7 @@ def suggest(
     if html is not None:
         _workflows.check_page_size(min(count, len(pile.names)), "Ask for fewer with -n.")
 
-    classifier, (x, *others) = _workflows.model_and_features(
-        saved, [pile, *earlier], source.encoder
-    )
+    classifier, (x, *others) = _workflows.model_and_features(saved, [pile, *earlier], source)
     seen = _workflows.stacked(others) if others else None
     rows = classifier.set_params(random_state=seed).suggest(x, count, asked=seen)
     table = _workflows.worksheet(pile.kind, pile.items, pile.names, rows)
@@ -71,11 +69,11 @@ def suggest(
             pd.concat([table, guesses.round(4)], axis=1),
             _workflows.answer_cards(answers),
         )
-    emit(table, to)
     if html is not None:
         advice = "Label these, download the CSV, and give it to oneshot fit with --unlabelled."
         classes = [] if saved is None else saved.classes_.tolist()
         save_page(_workflows.Page("Inputs to label", advice, cards, classes), pile, html)
+    emit(table, to)
 
 
 @command
@@ -105,15 +103,17 @@ def check(
     for path, suffixes in ((to.output, TABLES), (html, PAGES)):
         check_output(path, [data, *inputs.files, *filter(None, [model])], suffixes)
     labels = _workflows.input_labels(inputs, None, None if saved is None else saved.classes_)
-    classifier, (x,) = _workflows.model_and_features(saved, [inputs], source.encoder)
+    classifier, (x,) = _workflows.model_and_features(saved, [inputs], source)
     suspects = classifier.set_params(random_state=seed).suspects(x, labels, threshold)
-    emit(_workflows.suspect_rows(inputs, suspects), to)
     note(f"{len(suspects):,} of {counted(len(labels), 'label')} may be wrong.")
     if html is not None:
-        _workflows.check_page_size(len(suspects), "Raise --threshold.")
         advice = (
             "These are grouped by their present labels, which stay unless you give others. The "
             "download has all the inputs, with your corrections, for oneshot fit."
         )
-        cards, classes = _workflows.suspect_cards(suspects), sorted({*labels})
+        if len(suspects) > _workflows.MOST_CARDS:
+            note(f"The page has only the {_workflows.MOST_CARDS:,} likeliest.")
+        cards = _workflows.suspect_cards(suspects[: _workflows.MOST_CARDS])
+        classes = sorted({*labels})
         save_page(_workflows.Page("Labels to check", advice, cards, classes, labels), inputs, html)
+    emit(_workflows.suspect_rows(inputs, suspects), to)

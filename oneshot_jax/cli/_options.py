@@ -88,6 +88,14 @@ class Source(Reading):
             "Options",
         ),
     ] = None
+    vectors: Annotated[
+        Path | None,
+        _option(
+            "A file that keeps the vectors of images or texts, so that each is encoded only once.",
+            "Options",
+            dir_okay=False,
+        ),
+    ] = None
 
 
 @dataclasses.dataclass

@@ -128,6 +128,10 @@ main.addEventListener("focusout", (event) => {
   count();
 });
 byId("filter").addEventListener("change", filter);
+byId("jump")?.addEventListener("change", ({ target }) => {
+  const top = sections[target.selectedIndex].getBoundingClientRect().top;
+  window.scrollBy(0, top - document.querySelector("header").offsetHeight - 8);
+});
 byId("download").addEventListener("click", download);
 // Another tab may have the same page open.
 window.addEventListener("storage", (event) => event.key === storageKey && restore());

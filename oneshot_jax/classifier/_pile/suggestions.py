@@ -6,7 +6,7 @@ from .._answers import map_scores
 from .._fitted import FittedClassifier
 from .._labels import labels_at
 from .graph import Graph, neighbour_graph, without_copies
-from .seeding import spread_from_model
+from .seeding import spread_from_model, spread_from_rows
 from .space import normalised, own_space, sampled
 from .spreading import Spread
 
@@ -20,6 +20,9 @@ _SMOOTHINGS, _OWN_WEIGHT = 2, 0.3
 _LEAST_NEED, _NEED_UNREACHED = 0.1, 0.5
 # A class's mean is nearer to its rows than a label would be, so it counts for less.
 _MEAN_STANDS_FOR = 0.9
+# If the rows that were asked about show this share of the classes, they stand in for the model.
+# They are the better guide, since a model is too sure of the rows that it has taken from the pile.
+_CLASSES_SHOWN = 0.8
 
 
 def suggested(
@@ -40,9 +43,13 @@ def suggested(
         graph, means, need = neighbour_graph(z), 0, np.ones(len(used))
     else:
         best = map_scores(fitted, asked, lambda scores, _: scores.argmax(1)).astype(int)
-        found = spread_from_model(fitted, asked, labels_at(fitted.classes, best), pile, used, rng)
+        labels = labels_at(fitted.classes, best)
+        if len(np.unique(best)) >= _CLASSES_SHOWN * len(fitted.classes):
+            found, means = spread_from_rows(asked, labels, pile, used, rng), 0
+        else:
+            found = spread_from_model(fitted, asked, labels, pile, used, rng)
+            means = int(np.count_nonzero(fitted.prototypes.moments.size))
         z, used, graph, need = found.z, found.used, found.graph, _need(found.spread)
-        means = int(np.count_nonzero(fitted.prototypes.moments.size))
 
     z = _smoothed(z, graph)
     seeds, rows = np.split(z, [len(z) - len(used)])
