@@ -78,8 +78,11 @@ def awkward(name: str, shots: int) -> Figures:
         return np.array([model.score(test, truth), auroc])
 
     without = measure(None)
-    rises = {kind: measure(rows) - without for kind, rows in piles.items()}
-    return {kind: rise[0] for kind, rise in rises.items()} | {"usual_auroc": rises["usual"][1]}
+    return {
+        kind + suffix: rise
+        for kind, rows in piles.items()
+        for suffix, rise in zip(("", "_auroc"), measure(rows) - without, strict=True)
+    }
 
 
 def labels(_: object, name: str) -> Figures:

@@ -44,7 +44,7 @@ def test_neighbours_are_the_nearest_rows(count, seed):
 
 
 def test_spreading_reaches_the_closed_form(monkeypatch):
-    monkeypatch.setattr(spreading, "_STEPS", 200)
+    monkeypatch.setattr(spreading, "_WALKS_FOLLOWED", 20)
     x, y = blobs([20, 20, 20], spread=2)
     order = np.r_[firsts(y), np.delete(np.arange(60), firsts(y))]
     joined = graph.neighbour_graph(vectors.unit(x[order]).astype(np.float32))
@@ -104,7 +104,7 @@ def test_a_pile_adds_accuracy_and_calibration_and_costs_no_novelty(digits, from_
 
 
 def test_a_piles_softer_scores_are_saved_and_exported(digits, from_pile, tmp_path):
-    assert classifier_record(from_pile).predictor.trust == pytest.approx(1 / 2.3)
+    assert classifier_record(from_pile).predictor.trust == pytest.approx(1 / 2.1)
     from_pile.save(tmp_path / "model")
     x, again = digits.x_test[:20], load(tmp_path / "model")
     np.testing.assert_array_equal(again.decision_function(x), from_pile.decision_function(x))

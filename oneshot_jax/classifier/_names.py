@@ -12,7 +12,8 @@ from ._stream import Batch
 # A name adds nothing to this many examples.
 _ROWS_THAT_SUFFICE = 20
 # A name fits if its own class is among this share of the classes that are nearest to it, and
-# names are used only if this share of them fit.
+# names are used if this share of them fit. The others then are too: a name helps most where its
+# class's examples are odd.
 _NEAREST, _LEAST_FITTING = 0.2, 0.6
 
 
@@ -54,5 +55,5 @@ def with_names(encoder: TextEncoder, x: np.ndarray, labels: np.ndarray, always: 
     fits = (cosine > own[:, None]).sum(1) < _NEAREST * len(classes)
     # A class whose only example is its name does not need it twice.
     is_new = own < 0.9999 * np.linalg.norm(names, axis=1)
-    used = is_new & (always | fits & (fits.mean() >= _LEAST_FITTING))
+    used = is_new & (always or fits.mean() >= _LEAST_FITTING)
     return np.concatenate([x, names[used]]), np.concatenate([labels, classes[tried[used]]])

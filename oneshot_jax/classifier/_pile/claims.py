@@ -12,13 +12,13 @@ from .space import sampled
 
 # Finding neighbours takes time in proportion to the square of the rows. More are sampled.
 _MOST_ROWS, _MOST_LABELS = 2**15, 2**13
-# The rows that are claimed are the fewest that hold this share of the labels' mass. In a fit it
-# rises by the second over the labels of a class, since few labels gain more from each row.
-_MASS_KEPT, _MORE_MASS_KEPT = 0.8, 0.12
+# The rows that are claimed are the fewest that hold this share of the labels' mass. In a fit it rises
+# by the second over the labels of a class, since few labels gain more from each row.
+_MASS, _MORE_MASS = 0.8, 0.12
 # In an edit, a class with this many rows claims none.
 _ROWS_THAT_SUFFICE = 10
 # With this many labels a class, claimed rows make a model twice as sure as it should be.
-_LABELS_TO_HALVE_TRUST = 1.3
+_LABELS_TO_HALVE_TRUST = 1.1
 
 
 class Claims(NamedTuple):
@@ -58,7 +58,7 @@ def claimed_in_fit(
     size = np.unique(labels, return_counts=True)[1]
     seeds, used = _some_of_each(labels, rng), sampled(len(pile), _MOST_ROWS, len(size), rng)
     found = spread_from_rows(x[seeds], labels[seeds], pile, used, rng)
-    return _claims(found, _MASS_KEPT + _MORE_MASS_KEPT / np.median(size), size > 0)
+    return _claims(found, _MASS + _MORE_MASS / np.median(size), size > 0)
 
 
 def claimed_in_edit(
@@ -75,4 +75,4 @@ def claimed_in_edit(
     if not is_small.any():
         return Claims(used[:0], labels[:0])
     found = spread_from_model(fitted, x[seeds], labels[seeds], pile, used, rng)
-    return _claims(found, _MASS_KEPT, is_small[size > 0])
+    return _claims(found, _MASS, is_small[size > 0])
