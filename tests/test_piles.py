@@ -76,6 +76,25 @@ def test_classes_take_their_own_rows_from_an_unbalanced_pile_and_no_others():
     assert (np.bincount(found.labels) > [50, 6, 20]).all()
 
 
+@pytest.mark.parametrize("strays", [0, 0.5])
+def test_the_share_of_rows_without_a_class_is_estimated(strays):
+    x, y = blobs([40] * 40, spread=1.2)
+    shown = np.flatnonzero((np.arange(len(y)) % 40 < 5) & (y < 40 * (1 - strays)))
+    z = vectors.unit(np.r_[x[shown], np.delete(x, shown, 0)]).astype(np.float32)
+    found = spreading.stray_share(
+        graph.neighbour_graph(z), y[shown], shown >= 0, np.random.default_rng(0)
+    )
+    # A mean of 100 ranks has a standard error of 0.03, which is 0.08 of the share.
+    assert found == (pytest.approx(strays, abs=0.24), len(shown))
+
+
+def test_classes_that_the_pile_lacks_take_none_of_it():
+    x, y = blobs([30] * 30)
+    shown = np.arange(len(y)) % 30 < 3
+    found = claims(x[shown], y[shown], x[~shown & (y < 18)])
+    assert 15 <= len(set(found.labels)) <= found.labels.max() + 1 <= 18
+
+
 def test_a_pile_of_foreign_rows_teaches_nothing_and_says_so(digits):
     foreign = np.random.default_rng(0).uniform(0, 16, (300, 64))
     with pytest.warns(UserWarning, match="Nothing was learned from the unlabelled"):

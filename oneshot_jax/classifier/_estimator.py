@@ -170,13 +170,11 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         @functools.cache
         def gathered() -> tuple[list[Batch], float]:
             x = draft._rows(X)
-            labels = checked_labels(x, y)
-            if encoder is not None:
-                x, labels = with_names(encoder, x, labels, bool(self.names))
+            x, labels, is_name = with_names(encoder, x, checked_labels(x, y), bool(self.names))
             if is_empty(unlabelled):
                 return [(x, labels)], 1.0
             pile = draft._pile(unlabelled)
-            claims = claimed_in_fit(x, labels, pile, self._rng())
+            claims = claimed_in_fit(x, labels, pile, self._rng(), is_name)
             claimed = [(pile[claims.rows], claims.labels)] if len(claims.rows) else []
             return [(x, labels), *claimed], claims.trust(labels)
 

@@ -107,6 +107,13 @@ def positions(known: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return find
 
 
+def folds_by_class(y: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Each row's fold, or -1 if it is alone in its class. No fold has all of a class."""
+    rank = np.empty(len(y), int)
+    rank[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y))
+    return np.where(np.bincount(y)[y] > 1, rank % folds, -1)
+
+
 def check_known(labels: Iterable[Any], known: np.ndarray) -> None:
     given = labels.tolist() if isinstance(labels, np.ndarray) else labels
     unknown = sorted(set(given) - set(known.tolist()), key=str)

@@ -9,7 +9,7 @@ from .._core import progress
 from ._answers import Scorer, map_scores
 from ._fitted import FittedClassifier
 from ._fitting import held_out_scorers
-from ._labels import check_known, labels_at, positions
+from ._labels import check_known, folds_by_class, labels_at, positions
 from ._probabilities import expit, log_softmax
 
 _FOLDS = 5
@@ -46,10 +46,8 @@ def _verdicts(scorer: FittedClassifier | Scorer, x: np.ndarray, y: np.ndarray) -
 
 def _cross_validated(x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> _Verdicts:
     """A row that is alone in its class is never held out, and gets no rivals."""
-    size, rank = np.bincount(y), np.empty(len(y), int)
-    rank[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y))
-    fold = np.where(size[y] > 1, rank % _FOLDS, -1)
-    scores = np.full((len(y), 1 + min(len(size), _RIVALS)), -np.inf)
+    fold = folds_by_class(y, _FOLDS, rng)
+    scores = np.full((len(y), 1 + min(y.max() + 1, _RIVALS)), -np.inf)
     scores[:, 0], rival = 0, np.zeros(len(y), int)
     held = [fold == number for number in np.unique(fold[fold >= 0])]
     with progress("Checking labels", len(held)) as advance:

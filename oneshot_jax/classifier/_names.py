@@ -1,13 +1,12 @@
 """The names of classes of texts, as examples of them."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..features import TextEncoder
 from ._moments import Moments
-from ._stream import Batch
 
 # A name adds nothing to this many examples.
 _ROWS_THAT_SUFFICE = 20
@@ -39,14 +38,25 @@ def naming_encoder(encoder: Any, names: bool | None, is_alone: bool) -> TextEnco
     return encoder if is_able and (names or names is None) else None
 
 
-def with_names(encoder: TextEncoder, x: np.ndarray, labels: np.ndarray, always: bool) -> Batch:
-    """The rows and their labels, and after them all the names, or else those that help."""
+class Examples(NamedTuple):
+    x: np.ndarray
+    labels: np.ndarray
+    is_name: np.ndarray
+
+
+def with_names(
+    encoder: TextEncoder | None, x: np.ndarray, labels: np.ndarray, always: bool
+) -> Examples:
+    """The rows, and after them all the classes' names, or else those that help."""
+    plain = Examples(x, labels, np.zeros(len(x), bool))
+    if encoder is None:
+        return plain
     classes, y = np.unique(labels, return_inverse=True)
     size, mean, _ = Moments.of(x, y, len(classes))
     texts = list(map(name_as_text, classes.tolist()))
     tried = np.flatnonzero(always | (size < _ROWS_THAT_SUFFICE) & list(map(_has_a_word, texts)))
     if len(tried) == 0:
-        return x, labels
+        return plain
     names = encoder.transform([texts[c] for c in tried])
     if names.shape[1] != x.shape[1]:
         raise ValueError(f"The encoder gives {names.shape[1]} features, and X has {x.shape[1]}.")
@@ -54,6 +64,10 @@ def with_names(encoder: TextEncoder, x: np.ndarray, labels: np.ndarray, always: 
     own = cosine[np.arange(len(tried)), tried]
     fits = (cosine > own[:, None]).sum(1) < _NEAREST * len(classes)
     # A class whose only example is its name does not need it twice.
-    is_new = own < 0.9999 * np.linalg.norm(names, axis=1)
-    used = is_new & (always or fits.mean() >= _LEAST_FITTING)
-    return np.concatenate([x, names[used]]), np.concatenate([labels, classes[tried[used]]])
+    is_given = own > 0.9999 * np.linalg.norm(names, axis=1)
+    used = ~is_given & (always or fits.mean() >= _LEAST_FITTING)
+    return Examples(
+        np.concatenate([x, names[used]]),
+        np.concatenate([labels, classes[tried[used]]]),
+        np.append(np.isin(y, tried[is_given]), used[used]),
+    )

@@ -100,15 +100,12 @@ def fit(
         + ("." if pile is None else f", and {len(pile.names):,} without labels.")
     )
     model, (x, *rest) = _workflows.model_and_features(None, [inputs, *filter(None, [pile])], source)
-    # The names are added here, and not in `fit`, so that they can be counted.
-    y, changes = as_labels(labels), []
-    if encoder := naming_encoder(model.encoder, names, is_alone=True):
-        x, y = with_names(encoder, x, y, bool(names))
-    if len(y) > len(labels):
-        changes.append(f"Took the names of {counted(len(y) - len(labels), 'class')} for examples.")
-    model.set_params(preset="paper" if paper else "default", random_state=seed, names=False)
-    model.fit(x, y, unlabelled=rest[0] if rest else None).set_params(names=names)
-    _save(model, output, changes + _taken(model.class_count_.sum() - len(y)))
+    model.set_params(preset="paper" if paper else "default", random_state=seed, names=names)
+    model.fit(x, labels, unlabelled=rest[0] if rest else None)
+    encoder = naming_encoder(model.encoder, names, is_alone=True)
+    named = len(with_names(encoder, x, as_labels(labels), bool(names)).labels) - len(labels)
+    changes = [f"Took the names of {counted(named, 'class')} for examples."] if named else []
+    _save(model, output, changes + _taken(model.class_count_.sum() - len(labels) - named))
 
 
 def _taken(count: int) -> list[str]:

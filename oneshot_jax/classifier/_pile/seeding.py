@@ -22,6 +22,8 @@ class Seeded(NamedTuple):
     """The graph's rows are the seeds, and then those of the pile that repeat no earlier one."""
 
     classes: np.ndarray
+    y: np.ndarray
+    """The seeds' positions among the classes."""
     z: np.ndarray
     graph: Graph
     used: np.ndarray
@@ -40,7 +42,7 @@ def spread_from_rows(
     closeness = z[len(y) :] @ mean.T - (mean**2).sum(1) / 2
     closeness *= min(_COSINE_WEIGHT * np.median(size), _MOST_COSINE_WEIGHT)
     graph = neighbour_graph(z)
-    return Seeded(classes, z, graph, used, spread_labels(graph, y, closeness))
+    return Seeded(classes, y, z, graph, used, spread_labels(graph, y, closeness))
 
 
 def spread_from_model(
@@ -62,5 +64,5 @@ def spread_from_model(
     log_proba = map_scores(
         fitted, pile[used], lambda s, _: log_softmax(s[:, has_rows], 1).astype(z.dtype)
     ).reshape(len(used), len(classes))
-    graph = neighbour_graph(z)
-    return Seeded(classes, z, graph, used, spread_labels(graph, y[is_seed], log_proba))
+    graph, y = neighbour_graph(z), y[is_seed]
+    return Seeded(classes, y, z, graph, used, spread_labels(graph, y, log_proba))
