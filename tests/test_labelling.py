@@ -112,7 +112,7 @@ def test_a_pile_becomes_a_classifier_in_two_rounds():
     truth = dict(zip(pile.text, pile.label, strict=True))
     parts = pile.text.str.split(n=1, expand=True).set_axis(["Subject", "body"], axis=1)
     parts.assign(id=[f"00{i}" for i in pile.index]).to_excel("pile.xlsx", startrow=1, index=False)
-    reading = "--text-column", "subject", "--text-column", "body", "--header-row", 2
+    reading = "--text-column", "subject", "--join", "body", "--header-row", 2
 
     def label(path, rows):
         sheet = pd.read_csv(path, dtype=str)

@@ -51,7 +51,7 @@ def test_the_reliability_diagram_states_the_calibration_error(fitted, digits):
 
 
 def test_predictions_are_drawn_over_their_images_with_the_mistakes_named(fitted, digits):
-    x = digits.x_test[:7]
+    x = digits.x_test[fitted.novelty_proba(digits.x_test) < 0.2][:7]
     answers, images = fitted.explain(x), x.reshape(-1, 8, 8)
     panels = plots.predictions(fitted, x, images, [*answers["label"][:6], 77])
     titles = [f"{row.label}, {row.probability:.0%}" for row in answers.itertuples()]

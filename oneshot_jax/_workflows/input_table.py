@@ -53,7 +53,10 @@ def table_inputs(
     labelling, kept = [] if label is None else [label], sheet.columns(dict.fromkeys(keep))
     unused = labelling + sheet.columns(source.ignore or []) + remarks_of(sheet)
     usual = sheet.first_of(_TEXT_NAMES, but=remarks_of(sheet))
-    text = sheet.columns(source.text_column or filter(None, [usual]))
+    if source.join and not (source.text_column or usual):
+        raise ValueError(f"--join needs a --text-column to add to. {sheet.listing()}")
+    named = filter(None, [source.text_column or usual, *(source.join or [])])
+    text = list(dict.fromkeys(sheet.columns(named)))
     others = sheet.data_columns(
         [*unused, *(name for name in kept if name not in text)], named=[*features, *text]
     )

@@ -26,7 +26,8 @@ class InputOptions(TableOptions, Protocol):
     """For a classifier's inputs."""
 
     label_column: str | None
-    text_column: list[str] | None
+    text_column: str | None
+    join: list[str] | None
     encoder: str | None
     vectors: Path | None
 

@@ -77,9 +77,8 @@ class Source(Reading):
     """How to read a classifier's inputs."""
 
     label_column: Annotated[str | None, _option("If not named label, class or category.")] = None
-    text_column: Annotated[
-        list[str] | None, _option("If not named text or message. Several are joined.")
-    ] = None
+    text_column: Annotated[str | None, _option("If not named text or message.")] = None
+    join: Annotated[list[str] | None, _option("A column to add to the end of each text.")] = None
     encoder: Annotated[
         str | None,
         _option(
