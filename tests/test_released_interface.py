@@ -38,8 +38,12 @@ def option_breaks(old, new):
         now = new.get(name)
         if now is None:
             yield f"lost {name}"
-        elif (
-            any(now[fact] != was[fact] for fact in ("values", "repeats"))
+            continue
+        # A command's last argument may come to take any number of values.
+        is_widened = name == len(new) - 1 and (was["values"], now["values"]) == (1, -1)
+        if (
+            (now["values"] != was["values"] and not is_widened)
+            or now["repeats"] != was["repeats"]
             or now["required"] > was["required"]
             or (not was["required"] and now["default"] != was["default"])
         ):
