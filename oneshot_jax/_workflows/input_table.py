@@ -23,7 +23,7 @@ from ..data import (
     without_gaps,
 )
 from .options import InputOptions, layout_of
-from .worksheets import read_worksheet, remarks_of
+from .worksheets import options_for, remarks_of
 
 FILE_NAME = "file"
 _LABEL_NAMES = ("label", "class", "category", "intent", "target", "labels")
@@ -43,10 +43,7 @@ def table_inputs(
 
     The columns to `keep` join the names.
     """
-    plain = type(source)(encoder=source.encoder, vectors=source.vectors, keep_case=source.keep_case)  # type: ignore[call-arg]
-    # One command may be given both the user's pile and a worksheet from it.
-    if source != plain and read_worksheet(path):
-        source = plain
+    source = options_for(path, source)
     sheet, gaps = _sheet(path, source, kind, needs_labels), source.gap or []
     features = sheet.columns(features) if sheet.has_header else []
     label = _label_column(sheet, source, features, needs_labels)

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from ..data import Layout, Sheet, is_blank, read_sheet
+from .options import InputOptions
 
 PLACE = "pile_row"
 
@@ -38,15 +39,27 @@ def remarks_of(sheet: Sheet) -> list[str]:
     return names[names.index(PLACE) :] if PLACE in names else []
 
 
-def read_worksheet(path: Path) -> Sheet | None:
-    """None for any other file. No option is needed to read one, so none is applied."""
+def _read(path: Path) -> Sheet | None:
+    """None for any other file."""
     with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
         sheet = read_sheet(path, Layout())
         return sheet if remarks_of(sheet) else None
     return None
 
 
+def options_for(path: Path, source: InputOptions) -> InputOptions:
+    """One command may read both a pile and its worksheet, and the options describe the pile."""
+    plain = type(source)()
+    plain.encoder, plain.vectors, plain.keep_case = source.encoder, source.vectors, source.keep_case
+    if source == plain or (sheet := _read(path)) is None:
+        return source
+    # A spreadsheet may have saved it in the pile's encoding.
+    if sheet.is_text and "\ufffd" in path.read_text("utf-8", "replace"):
+        plain.encoding = source.encoding
+    return plain
+
+
 def has_labels(path: Path) -> bool:
     """Whether this is a worksheet in which someone has labelled."""
-    sheet = read_worksheet(path)
+    sheet = _read(path)
     return sheet is not None and not all(map(is_blank, sheet.cells.get("label", [])))

@@ -73,7 +73,7 @@ def vectors(encoder: Encoder | None, X: Any) -> Any:
 def _are_rows_of_numbers(X: Any) -> bool:
     if isinstance(X, pd.DataFrame):
         X = X[:1].to_numpy()
-    first = X[:1] if isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 2 else []
+    first = X[:1] if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 2 else []
     return np.ndim(first) == 2 and all(isinstance(v, numbers.Real) for v in np.ravel(first))
 
 

@@ -20,7 +20,7 @@ def warn_if_uncalibrated(fitted: FittedClassifier) -> None:
         warnings.warn(
             "The fit had too few examples to calibrate on, so its probabilities are rough and may "
             "be too sure. A fit on two or more classes that have four or more examples each, and "
-            "24 in all, is calibrated.",
+            "24 in all, is calibrated. Unlabelled rows can make up that number.",
             UncalibratedFitWarning,
             stacklevel=4,
         )
