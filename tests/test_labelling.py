@@ -140,9 +140,9 @@ def test_a_pile_becomes_a_classifier_in_two_rounds():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
 def test_a_worksheet_may_be_saved_in_its_piles_encoding(tmp_path, encoding):
-    (tmp_path / "sheet.csv").write_text("label,text,pile_row\nда,один,2\nнет,два,3\n", encoding)
+    (tmp_path / "sheet.csv").write_text("label,text,pile_row\nдым,щит,2\nшип,джип,3\n", encoding)
     run("fit", "sheet.csv", "--encoding", "cp1251", "-o", "model")
-    assert load("model").classes_.tolist() == ["да", "нет"]
+    assert load("model").classes_.tolist() == ["дым", "шип"]
 
 
 @pytest.fixture
