@@ -187,12 +187,13 @@ def test_bad_arguments_are_named(digits, fitted, call, cause):
 
 @quick
 @given(st.integers(0, 99), st.floats(0, 1))
-def test_a_set_is_the_best_classes_whose_total_is_nearest_the_coverage(seed, coverage):
+def test_a_set_is_the_best_classes_whose_total_is_nearest_the_aim(seed, coverage):
     chances = np.random.default_rng(seed).dirichlet([0.5] * 6, 20)
     sets = label_sets(np.log(chances), coverage)
+    aim = 1 - 1.5 * (1 - coverage)
     totals = np.cumsum(-np.sort(-chances, 1), 1)
-    nearest = np.abs(totals - coverage).min(1)
-    np.testing.assert_allclose(np.abs((chances * sets).sum(1) - coverage), nearest, atol=1e-9)
+    nearest = np.abs(totals - aim).min(1)
+    np.testing.assert_allclose(np.abs((chances * sets).sum(1) - aim), nearest, atol=1e-9)
 
 
 def test_the_chance_of_a_wrong_label_is_calibrated_on_its_own_model():

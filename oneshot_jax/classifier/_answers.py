@@ -15,6 +15,8 @@ from ._probabilities import expit, softmax
 
 # From a chunk's scores by class, and its log Bayes factors for an unseen class, to its answers.
 Summary: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# A sure row's one label exceeds any usual coverage, so the others may miss this much more often.
+_MISSES_ALLOWED = 1.5
 
 
 class Scorer(NamedTuple):
@@ -43,10 +45,11 @@ def map_scores(fitted: FittedClassifier | Scorer, x: np.ndarray, summary: Summar
 
 
 def label_sets(scores: np.ndarray, coverage: float) -> np.ndarray:
-    """Each row's most probable classes: as many as bring their total nearest to `coverage`."""
+    """Each row's most probable classes: as many as bring their total nearest to the aim."""
+    aim = 1 - _MISSES_ALLOWED * (1 - coverage)
     order = np.argsort(-scores, 1, kind="stable")
     chances = np.take_along_axis(softmax(scores, 1), order, 1)
-    is_in = (np.cumsum(chances, 1) - chances / 2 < coverage) & (chances > 0)
+    is_in = (np.cumsum(chances, 1) - chances / 2 < aim) & (chances > 0)
     is_in[:, 0] = True
     return np.take_along_axis(is_in, np.argsort(order, 1), 1)
 

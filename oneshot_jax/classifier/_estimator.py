@@ -294,8 +294,9 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     def predict_set(self, X: ArrayLike, coverage: float = 0.9) -> np.ndarray:
         """Rows by classes: true for the few labels among which the right one probably is.
 
-        A set has the most probable classes, as many as bring their total nearest to `coverage`,
-        and at least one. Like `predict_proba`, it assumes that the row is of a known class.
+        A set has the row's most probable classes, and at least one. Over many rows, about the
+        share `coverage` of the sets hold the right label. Like `predict_proba`, this assumes that
+        the rows are of known classes.
         """
         checked_probability(coverage, "coverage")
         return map_scores(*self._read(X), lambda scores, _: label_sets(scores, coverage))
