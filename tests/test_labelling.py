@@ -145,6 +145,14 @@ def test_a_worksheet_may_be_saved_in_its_piles_encoding(tmp_path, encoding):
     assert load("model").classes_.tolist() == ["дым", "шип"]
 
 
+def test_a_worksheets_columns_may_be_moved_and_renamed(tmp_path):
+    (tmp_path / "sheet.csv").write_text(
+        "Pile Row,suggestion,TEXT,Label\n2,x,a b,one\n3,y,c d,two\n"
+    )
+    run("fit", "sheet.csv", "--text-column", "body", "-o", "model")
+    assert load("model").predict(["c d"]).tolist() == ["two"]
+
+
 @pytest.fixture
 def named():
     run("fit", *(part for t in TOPICS[:3] for part in ("--label", t)), "-o", "model")
@@ -224,6 +232,7 @@ def test_check_lists_a_wrong_label_and_every_page_is_written(named, tmp_path):
     assert "holds 5,000" in run("predict", "model", "many.csv", "--html", "p.html", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pile", ["pile.npz", "pile.csv"])
 def test_suggested_rows_of_numbers_are_read_back(digits, pile):
     x, y = digits.x_pool[:200], digits.y_pool[:200]

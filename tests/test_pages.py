@@ -152,5 +152,8 @@ def test_rows_of_numbers_come_back_exactly(browser, opened, tmp_path):
     opened(Page("Label", "", [Card(2, "all"), Card(0, "all")], []), inputs)
     find(browser, "#download")[0].click()
     assert "Nothing is labelled" in find(browser, "#progress")[0].text
+    field(browser, 2).send_keys(Keys.ENTER)
     find(browser, ".heading input")[0].send_keys("7", Keys.ENTER)
+    browser.refresh()
+    assert find(browser, ".heading input")[0].get_property("value") == "7"
     np.testing.assert_allclose(downloaded(browser, tmp_path).items, x[[0, 2]], rtol=1e-12)

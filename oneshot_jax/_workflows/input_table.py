@@ -84,7 +84,9 @@ def table_inputs(
     def with_kept(**names: Any) -> pd.DataFrame:
         cells = sheet.cells[kept].reindex(rows).reset_index(drop=True)
         # A kept column must not pass for one of the answers.
-        cells.columns = [f"input_{name}" if _TAKEN.fullmatch(name) else name for name in kept]
+        cells.columns = [
+            f"input_{name}" if _TAKEN.fullmatch(folded(name)) else name for name in kept
+        ]
         return pd.DataFrame(names).join(cells)
 
     labels = None if label is None else values(label)

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..data import Layout, Sheet, is_blank, read_sheet
+from ..data import Layout, Sheet, folded, is_blank, read_sheet
 from .options import InputOptions
 
 PLACE = "pile_row"
@@ -35,8 +35,10 @@ def worksheet(kind: str, items: Any, names: pd.DataFrame, rows: Any) -> pd.DataF
 
 def remarks_of(sheet: Sheet) -> list[str]:
     """The columns that are neither inputs nor labels, if this is a worksheet."""
-    names = sheet.cells.columns.tolist()
-    return names[names.index(PLACE) :] if PLACE in names else []
+    names, place = sheet.cells.columns.tolist(), sheet.first_of([PLACE, PLACE.replace("_", " ")])
+    later = [] if place is None else names[names.index(place) :]
+    # A person may have moved the label to the end.
+    return [name for name in later if folded(name) not in ("label", "text", "file")]
 
 
 def _read(path: Path) -> Sheet | None:
@@ -62,4 +64,5 @@ def options_for(path: Path, source: InputOptions) -> InputOptions:
 def has_labels(path: Path) -> bool:
     """Whether this is a worksheet in which someone has labelled."""
     sheet = _read(path)
-    return sheet is not None and not all(map(is_blank, sheet.cells.get("label", [])))
+    label = sheet and sheet.first_of(["label"])
+    return sheet is not None and not all(map(is_blank, sheet.cells.get(label, [])))

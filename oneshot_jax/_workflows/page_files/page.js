@@ -22,6 +22,10 @@ function withStorage(action) {
 function restore() {
   withStorage(() => (work = JSON.parse(localStorage.getItem(storageKey)) ?? {}));
   cards.forEach(show);
+  for (const section of sections) {
+    const kept = [...section.querySelectorAll(".card")].map((card) => work[card.dataset.place]);
+    inputOf(section).value = kept.find((entry) => entry?.byGroup)?.label ?? "";
+  }
   count();
 }
 
@@ -62,14 +66,14 @@ function labelGroup(section, label) {
   keep();
 }
 
-// Returns the card or the section that the control belongs to.
-function apply(control, choose) {
-  const owner = control.closest(".card, section");
-  (owner.matches(".card") ? labelCard : labelGroup)(owner, choose(inputOf(owner)));
-  return owner;
-}
+const ownerOf = (control) => control.closest(".card, section");
+const setLabel = (owner, text) => (owner.matches(".card") ? labelCard : labelGroup)(owner, text);
 
-const typedOrSuggested = (input) => input.value.trim() || input.placeholder;
+// With nothing typed and nothing suggested, this changes nothing.
+function accept(owner) {
+  const text = inputOf(owner).value.trim() || inputOf(owner).placeholder;
+  if (text) setLabel(owner, text);
+}
 
 function focusAfter(owner) {
   const stops = [...document.querySelectorAll(owner.matches(".card") ? ".card" : "section")];
@@ -109,11 +113,14 @@ function download() {
 const main = document.querySelector("main");
 main.addEventListener("keydown", (event) => {
   if (!event.target.matches("input") || event.isComposing) return;
-  if (event.key === "Enter") focusAfter(apply(event.target, typedOrSuggested));
-  if (event.key === "Escape") apply(event.target, () => "");
+  const owner = ownerOf(event.target);
+  if (event.key === "Escape") setLabel(owner, "");
+  if (event.key !== "Enter") return;
+  accept(owner);
+  focusAfter(owner);
 });
 main.addEventListener("click", (event) => {
-  if (event.target.matches("button")) apply(event.target, typedOrSuggested);
+  if (event.target.matches("button")) accept(ownerOf(event.target));
 });
 // Text is kept as it is typed, so that a reload in the middle of a label loses nothing.
 main.addEventListener("input", (event) => {
