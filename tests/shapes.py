@@ -18,6 +18,7 @@ ANNOTATED = [
     "oneshot_jax.bayesnet",
     "oneshot_jax.classifier._discovery.kernels",
     "oneshot_jax.classifier._fitting.calibration",
+    "oneshot_jax.classifier._pile.graph",
     "oneshot_jax.experiments._reproduce.hdp",
     "oneshot_jax.experiments._reproduce.words",
     "oneshot_jax.features",

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 from oneshot_jax import OneShotClassifier
 from oneshot_jax.classifier import classifier_record
-from oneshot_jax.classifier._fitting import fit
+from oneshot_jax.classifier._fitting import sample
 from oneshot_jax.classifier._moments import Moments
 from oneshot_jax.classifier._stream import Stream
 
@@ -71,7 +71,7 @@ def test_batches_give_the_model_that_fit_does(fitted, digits):
 def test_a_sample_calibrates_while_every_row_counts(digits, monkeypatch):
     known = digits.y_test < 7
     whole = OneShotClassifier().fit(digits.x, digits.y)
-    monkeypatch.setattr(fit, "_MOST_ROWS", len(digits.y) * 3 // 4)
+    monkeypatch.setattr(sample, "_MOST_ROWS", len(digits.y) * 3 // 4)
     sampled = OneShotClassifier().fit(digits.x, digits.y)
     ours, reference = (
         log_loss(digits.y_test[known], m.predict_proba(digits.x_test[known]))
