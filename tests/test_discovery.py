@@ -130,7 +130,8 @@ def test_unlabelled_rows_sharpen_only_the_small_classes_given(digits):
     plain = copy.copy(model).partial_fit(examples, new)
     sharp = copy.copy(model).partial_fit(examples, new, unlabelled=digits.x_pool)
     assert sharp.class_count_[:7].tolist() == model.class_count_.tolist()
-    assert sharp.class_count_[7:].min() > 10
+    assert sharp.class_count_[7:].min() > 5
+    assert sharp.class_count_[7:].mean() > 20
     before, after = (m.score(digits.x_test[is_new], digits.y_test[is_new]) for m in (plain, sharp))
     assert after > before + 0.05
     with pytest.raises(ValueError, match="features"):
