@@ -21,6 +21,7 @@ from ..hierarchy import (
     log_density_of_new_class,
     most_probable_parent,
 )
+from ..metric import member_moments
 from ._prototypes import INFERRED, Prototypes
 from ._scaling import Scaling
 
@@ -43,6 +44,11 @@ class ConjugateHead:
 
     def novelty(self, x: jax.Array, scores: jax.Array, count: jax.Array) -> jax.Array:
         return jnp.log(count) - logsumexp(scores, 1)
+
+    def taught(self, x: jax.Array, member: jax.Array) -> "ConjugateHead":
+        stats = ClassStats(*member_moments(x, member))
+        parent = most_probable_parent(self.frozen, jax.lax.stop_gradient(stats))
+        return dataclasses.replace(self, stats=stats, parent=parent)
 
 
 class ConjugatePredictor(NamedTuple):

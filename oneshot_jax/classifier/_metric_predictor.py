@@ -14,6 +14,7 @@ from ..metric import (
     Extent,
     Metric,
     MetricHead,
+    as_one_row,
     class_weights,
     components,
     embedded,
@@ -66,6 +67,10 @@ class MetricPredictor(NamedTuple):
     def least_room(self) -> int:
         return _CLASS_TILE
 
+    @property
+    def _mean_length(self) -> np.ndarray:
+        return self.embedding.radius * self.on_sphere
+
     def embed(self, x: np.ndarray) -> np.ndarray:
         """Rows as the prototypes learn them."""
         return embed_rows(self.embedding, self.scaling.apply(self.bounds.mended(x)))
@@ -91,7 +96,9 @@ class MetricPredictor(NamedTuple):
             return np.resize(whole, (room, *whole.shape[1:]))
 
         classes = jax.tree.map(joined, *blocks)
-        return MetricHead(self.embedding, self.extent, self.constants, parts, classes, self.trust)
+        metric = self.metric._replace(axes=self.metric.axes[:0])
+        answering = self.embedding, self.extent, self.constants, parts, classes
+        return MetricHead(*answering, metric, self.trust, self.uncalibrated, self._mean_length)
 
     def mean_and_variance(self, prototype: Prototypes) -> tuple[np.ndarray, np.ndarray]:
         """One prototype's mean and variances, mapped back to the features by least squares."""
@@ -119,11 +126,8 @@ class MetricPredictor(NamedTuple):
         own = np.where(is_base, self.own[prototypes.source], -1)
         size, mean, scatter = prototypes.moments
         scatter = np.maximum(scatter.sum(1), 0)
+        classes = Classes._make([1.0 * size, mean, scatter, group, own, 1.0 * ~is_base])
         if self.uncalibrated:
-            # Uncalibrated densities favour some class sizes over others. Nearest means do not.
-            size, scatter = np.ones(len(size)), np.zeros(len(size))
-            lengths = np.linalg.norm(mean, axis=1, keepdims=True)
-            if self.on_sphere:
-                mean = mean * self.embedding.radius / np.maximum(lengths, 1e-12)
-        padded = tiles((size, mean, scatter, group, own, 1.0 * ~is_base), _CLASS_TILE)
+            classes = as_one_row(classes, self._mean_length)
+        padded = tiles(tuple(classes), _CLASS_TILE)
         return [Classes(np.maximum(size, 1.0), *rest) for size, *rest in padded]

@@ -6,6 +6,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ._episodes import episode_loss
 from ._params import Params, log_proba, novelty_score, scores
 
 # isort: split
@@ -13,14 +14,14 @@ from ._params import Params, log_proba, novelty_score, scores
 from ._components import CLASS, GROUP, POOLED, UNUSED, Components, Constants, Metric, components
 from ._embedding import Embedding, embedded
 from ._foreign import Extent, log_distance
-from ._head import MetricHead, novelty_log_odds
+from ._head import MetricHead, member_moments, novelty_log_odds
 from ._params import FARTHEST, Head, answers
-from ._predictive import Classes, along_axes, class_weights, log_odds, predictives
+from ._predictive import Classes, along_axes, as_one_row, class_weights, log_odds, predictives
 
 if TYPE_CHECKING:
     from ._numpyro import numpyro_model
 
-__all__ = ["Params", "log_proba", "novelty_score", "numpyro_model", "scores"]
+__all__ = ["Params", "episode_loss", "log_proba", "novelty_score", "numpyro_model", "scores"]
 
 
 def __getattr__(name: str) -> Any:

@@ -20,6 +20,9 @@ class Head(Protocol):
     def novelty(self, x: Array, scores: Array, count: Array) -> Array:
         """The log Bayes factor for no known class, from the scores of `count` prototypes."""
 
+    def taught(self, x: Array, member: Array) -> "Head":
+        """With new classes in place of its own. `member` is classes by rows, and zero or one."""
+
 
 class Params(NamedTuple):
     """A fitted classifier as a pytree of arrays. Its fields may change between releases."""
@@ -34,14 +37,20 @@ class Params(NamedTuple):
     """The log odds of no known class, before a row is seen."""
 
 
-@jax.jit
-def answers(params: Params, x: ArrayLike) -> tuple[Array, Array]:
-    """`scores` and `novelty_score`, which share their work."""
+def scaled_rows(params: Params, x: ArrayLike) -> Float[Array, "rows features"]:
+    """Raw features along the last axis, as the head takes them."""
     x = jnp.asarray(x)
     if x.shape[-1:] != params.origin.shape:
         raise ValueError(f"The model takes {len(params.origin)} features, and x is {x.shape}.")
     rows = (x.reshape(-1, x.shape[-1]) - params.origin[None]) / params.unit.reshape(1, -1)
-    rows = jnp.clip(rows, -FARTHEST, FARTHEST)
+    return jnp.clip(rows, -FARTHEST, FARTHEST)
+
+
+@jax.jit
+def answers(params: Params, x: ArrayLike) -> tuple[Array, Array]:
+    """`scores` and `novelty_score`, which share their work."""
+    x = jnp.asarray(x)
+    rows = scaled_rows(params, x)
     each = jnp.where(params.has_rows[None], params.head.scores(rows), -jnp.inf)
     novelty = params.prior_odds + params.head.novelty(rows, each, params.has_rows.sum())
     if params.members is not None:

@@ -13,7 +13,7 @@ from jax.nn import logsumexp, one_hot, softmax
 from jaxtyping import Array, Float, Int
 
 from .._core import log1p, matmul, stirling_error
-from ._components import Components, Constants, Metric, components
+from ._components import Components, Constants, Metric, Scalar, components
 
 # A class with this many rows is taken to be halfway between the usual spread and its rows' own.
 _ROWS_TO_SHOW_SPREAD = 10
@@ -100,6 +100,17 @@ def _steadied(metric: Metric, classes: Classes) -> Classes:
     gained = metric.sphere * fresh * (variance - expected) * features * others / classes.size
     stretch = jnp.sqrt(jnp.maximum(1 + gained / ((classes.mean**2).sum(1) + 1e-6), 0.1))
     return classes._replace(size=size, scatter=scatter, mean=classes.mean * stretch[:, None])
+
+
+def as_one_row(classes: Classes, length: Scalar) -> Classes:
+    """Each class as one row at its mean, which is given this `length` unless that is zero.
+
+    Uncalibrated densities favour some class sizes over others. Nearest means do not.
+    """
+    stretch = length * ((classes.mean**2).sum(1, keepdims=True) + 1e-24) ** -0.5 + (length == 0)
+    return classes._replace(
+        size=classes.size**0, mean=classes.mean * stretch, scatter=0 * classes.scatter
+    )
 
 
 def _weights(parts: Components, classes: Classes, along: Array) -> tuple[Array, Array, Array]:

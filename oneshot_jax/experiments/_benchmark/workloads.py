@@ -130,11 +130,14 @@ def metric_prediction(rows: int, classes: int, features: int) -> Workload:
         np.zeros(classes),
     ]
     constants, zeros, one = default_constants(features), np.zeros(features), np.array(1.0)
+    parts, predictive = predictives(Metric._make(metric), constants, Classes._make(known))
     head = MetricHead(
         Embedding(zeros, np.eye(features), one, one * math.sqrt(features)),
         unlimited_extent(features)._replace(axes=metric[3][0] / 2),
         constants,
-        *predictives(Metric._make(metric), constants, Classes._make(known)),
+        parts,
+        predictive,
+        Metric._make(metric),
     )
     arguments = Params._make([zeros, one, head, count > 0, None, one]), _rows(rows, mean)
     return Workload(f"Prediction, {rows:,} rows, {classes} x {features}", answers, arguments)
