@@ -208,7 +208,7 @@ def served(monkeypatch):
 def build(served, tmp_path, monkeypatch, capsys):
     """A function that runs the command, with small samples and instant encoders."""
 
-    def encode_images(pictures):
+    def encode_images(pictures, legacy):
         arrays = (
             p if isinstance(p, np.ndarray) else Image.open(io.BytesIO(p.read_bytes()))
             for p in pictures
@@ -219,7 +219,9 @@ def build(served, tmp_path, monkeypatch, capsys):
         return main([*names, "--into", str(tmp_path)]), capsys.readouterr().out
 
     monkeypatch.setattr(features, "encode_images", encode_images)
-    monkeypatch.setattr(features, "encode_text", lambda texts: np.array([[len(t)] for t in texts]))
+    monkeypatch.setattr(
+        features, "encode_text", lambda texts, legacy: np.array([[len(t)] for t in texts])
+    )
     monkeypatch.setattr(images, "CIFAR_IMAGES_A_CLASS", 3)
     monkeypatch.setattr(embeddings, "CIFAR_IMAGES_A_CLASS", 2)
     monkeypatch.setattr(embeddings, "TEXTS_AN_INTENT", 2)

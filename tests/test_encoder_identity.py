@@ -13,10 +13,13 @@ from oneshot_jax import _workflows, features, load
 from oneshot_jax._core import read_archive, write_archive
 from oneshot_jax.cli import app
 from oneshot_jax.features._checkpoint import IMAGE_MODEL, PINNED_REVISIONS, TEXT_MODEL, Checkpoint
-from oneshot_jax.features._identity import DEFAULT_IDENTITIES, fingerprint
+from oneshot_jax.features._identity import default_identity, fingerprint
+from tests.networks.make import HERE
 
 SAVED = Path(__file__).parent / "saved"
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "red", "green"]
+RELEASED_TEXTS = [[-0.31394, 0.13197, -0.01911], [0.02694, -0.13311, -0.05951]]
+RELEASED_IMAGE = [[0.3138, 0.3355, 2.2816]]
 WIDTH = 6  # of the sample classifier
 
 
@@ -34,6 +37,7 @@ def write_bert(folder, seed, words=WORDS, max_length=128):
         tensors[f"{name}.weight"] = rng.standard_normal(shape, np.float32)
         tensors[f"{name}.bias"] = np.zeros(WIDTH, np.float32)
     config = {"model_type": "bert", "hidden_act": "gelu", "hidden_size": WIDTH}
+    config |= {"max_position_embeddings": 128}
     config |= {"num_hidden_layers": 1, "num_attention_heads": 1, "layer_norm_eps": 1e-12}
     model = {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##"}
     model |= {"max_input_chars_per_word": 100, "vocab": {w: i for i, w in enumerate(words)}}
@@ -75,6 +79,9 @@ def hub(tmp_path, monkeypatch):
     def publish(commit, seed, name="a/bert"):
         folder = tmp_path / "hub" / f"models--{name.replace('/', '--')}"
         write_bert(folder / "snapshots" / commit, seed)
+        (folder / ".no_exist" / commit).mkdir(parents=True)
+        for absent in ("modules.json", "tokenizer_config.json"):
+            (folder / ".no_exist" / commit / absent).touch()
         (folder / "refs").mkdir(exist_ok=True)
         (folder / "refs/main").write_text(commit)
 
@@ -170,10 +177,38 @@ def test_texts_that_are_cut_are_counted(hub, max_length, room):
     write_bert("own", 0, max_length=max_length)
     texts = ["red " * room, "green " * (room + 1), "red" + " " * 20_000 + "green", "red"]
     with pytest.warns(UserWarning, match="2 of 4 texts are longer.*begins 'green"):
-        features.encode_text(texts, model="own")
+        features.encode_text(texts, model="own", legacy=True)
+    with pytest.warns(UserWarning, match="2 of 3 texts are longer.*128 tokens.*begins 'green"):
+        features.encode_text(["red " * 126, "green " * 127, texts[2]], model="own")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("model", "kind"), [(IMAGE_MODEL, "dinov2"), (TEXT_MODEL, "bert")])
-def test_the_default_fingerprints_are_those_of_the_pinned_commits(model, kind):
-    assert fingerprint(Checkpoint.of(model), kind) == DEFAULT_IDENTITIES[model].fingerprint
+@pytest.mark.parametrize("legacy", [False, True])
+@pytest.mark.parametrize(("model", "takes"), [(IMAGE_MODEL, "images"), (TEXT_MODEL, "texts")])
+def test_the_default_fingerprints_are_those_of_the_pinned_commits(model, takes, legacy):
+    expected = default_identity(model, legacy).fingerprint
+    assert fingerprint(Checkpoint.of(model), takes, legacy) == expected
+
+
+def test_a_folder_with_other_pooling_is_another_network(hub):
+    for name in ("own", "other"):
+        shutil.copytree(HERE / "mpnet", name)
+    Path("other/1_Pooling/config.json").write_text('{"pooling_mode": "cls"}')
+    with pytest.raises(ValueError, match="other vectors"):
+        _workflows.chosen_encoder("texts", "other", features.TextEncoder("own"))
+
+
+@pytest.mark.slow
+def test_a_released_model_keeps_the_vectors_that_it_was_fitted_on(tmp_path):
+    load(SAVED / "v2-texts.oneshot").save(tmp_path / "again")
+    model, texts = load(tmp_path / "again"), ["my card is lost", "word " * 300]
+    with pytest.warns(UserWarning, match="at most 128 tokens"):
+        found = model.encoder_.transform(texts)
+    # As the release computed them.
+    np.testing.assert_allclose(found[:, :3], RELEASED_TEXTS, atol=1e-4)
+    with pytest.warns(UserWarning, match="legacy=True"):
+        model.predict(features.encode_text(texts[0]))
+
+    pixels = np.random.default_rng(0).integers(256, size=(1, 300, 260, 3), dtype=np.uint8)
+    found = features.ImageEncoder(legacy=True).transform(pixels)
+    np.testing.assert_allclose(found[:, :3], RELEASED_IMAGE, atol=1e-3)

@@ -16,17 +16,19 @@ import oneshot_jax
 from oneshot_jax import bayesnet, hierarchy, load
 from oneshot_jax import metric as scores
 from oneshot_jax._core import products
-from oneshot_jax.classifier import _draws, _placement
+from oneshot_jax.classifier import _draws, _placement, training_head
 from oneshot_jax.classifier._discovery import kernels
 from oneshot_jax.classifier._fitting import calibration, components, trials
 from oneshot_jax.classifier._fitting.whitening import Regularisation
 from oneshot_jax.classifier._pile import graph
 from oneshot_jax.experiments._benchmark import workloads
 from oneshot_jax.experiments._reproduce import hdp, models, words
-from oneshot_jax.features import _dinov2, _minilm, _texture
-from oneshot_jax.features._checkpoint import IMAGE_MODEL, TEXT_MODEL, Checkpoint
+from oneshot_jax.features import _batches, _learners, _text, _texture, _vision_network
+from oneshot_jax.features._checkpoint import Checkpoint
+from oneshot_jax.features._training import loop
 from oneshot_jax.hierarchy import _one_shot
 from oneshot_jax.table import _chains
+from tests.networks.make import HERE
 
 pytestmark = pytest.mark.slow
 
@@ -112,14 +114,28 @@ def bayes_net_calls():
 
 
 def feature_calls():
-    pixels, vectors = np.zeros((2, 224, 224, 3), np.uint8), np.zeros((2, 16, 384), np.float32)
+    pixels = np.zeros((2, 24, 24, 3), np.uint8)
     yield call(_texture.energies, pixels[:, :16, :16])
     yield call(words.responses, pixels[:, :16, :16])
-    for (*_, network, _), inputs in (
-        (_dinov2._load(Checkpoint.of(IMAGE_MODEL)), [pixels]),
-        (_minilm._load(Checkpoint.of(TEXT_MODEL)), [vectors, np.ones((2, 16), bool)]),
+    trunk, _ = _vision_network.load_vision_network(Checkpoint.of(HERE / "dinov2"), False)
+    yield call(_batches.applied, trunk, None, pixels)
+    rng, rows = np.random.default_rng(0), np.arange(4)
+    for learner in (
+        _learners.ConvLearner(np.zeros((4, 28, 28, 1), np.uint8), rng),
+        _learners.ImageLearner(Checkpoint.of(HERE / "vit"), [pixels[0]] * 4, 4, False, rng),
+        *(
+            _learners.TextLearner(
+                _text.TextReader(Checkpoint.of(HERE / n), 4, None, False), ["a"] * 4, rng
+            )
+            for n in ("bert", "mpnet")
+        ),
     ):
-        yield call(network.func, *network.args, *inputs, **network.keywords)
+        network, weights, batch = learner.network, learner.weights, learner.batch(rows, rows, rng)
+        x = rng.normal(size=jax.eval_shape(network, weights, batch).shape)
+        params, state = training_head(x, rows // 2, None, 1, 1), loop._optimiser(0.0).init(weights)
+        memory = loop.Memory(x, rows, rows, x, 1.0) if learner.plan.anchor else None
+        arguments = network, weights, state, params, batch, memory, 0.1, 0.1
+        yield call(loop.step, *arguments, classes=2, loss=scores.episode_loss)
     start = hdp.empty_state(4, hdp.BLOCK, 4)
     yield call(hdp.run, KEY, start, hdp.Tokens(Y, Y), sweeps=2)
     yield call(lambda *a: hdp.run(*a[:3], 2, a[3]), KEY, start, hdp.Tokens(Y, Y), start.counts)

@@ -1,4 +1,7 @@
-"""Vectors of the texts and images, from the project's own encoders."""
+"""Vectors of the texts and images, from the project's own encoders.
+
+The published figures were measured on the vectors that `legacy` gives.
+"""
 
 from pathlib import Path
 
@@ -16,7 +19,7 @@ def _intents(texts: pd.Series, intents: ArrayLike, most: int) -> dict[str, np.nd
     names, labels = np.unique(np.asarray(intents, str), return_inverse=True)
     rng, each = np.random.default_rng(0), (np.flatnonzero(labels == k) for k in range(len(names)))
     rows = np.concatenate([rng.permutation(own)[:most] for own in each])
-    vectors = features.encode_text(texts.iloc[rows])
+    vectors = features.encode_text(texts.iloc[rows], legacy=True)
     return {"features": vectors.astype(np.float16), "labels": labels[rows], "label_names": names}
 
 
@@ -41,7 +44,7 @@ def flavia(path: Path) -> dict[str, np.ndarray]:
 def off_topic() -> dict[str, np.ndarray]:
     """Model-written sentences that have nothing to do with banking."""
     texts = Path(__file__).with_name("off_topic.txt").read_text("utf-8").splitlines()
-    vectors = features.encode_text(texts)
+    vectors = features.encode_text(texts, legacy=True)
     return {"features": vectors.astype(np.float16), "labels": np.zeros(len(texts), np.int64)}
 
 
@@ -51,7 +54,9 @@ def cifar100(path: Path) -> dict[str, np.ndarray]:
         classes = (np.flatnonzero(labels == label) for label in np.unique(labels))
         rows = np.concatenate([own[:CIFAR_IMAGES_A_CLASS] for own in classes])
         return {
-            "features": features.encode_images(file["images"][rows]).astype(np.float16),
+            "features": features.encode_images(file["images"][rows], legacy=True).astype(
+                np.float16
+            ),
             "labels": labels[rows],
             "label_names": file["label_names"],
             "coarse_labels": file["coarse_labels"][rows],
@@ -61,5 +66,5 @@ def cifar100(path: Path) -> dict[str, np.ndarray]:
 def msrc(folder: Path) -> dict[str, np.ndarray]:
     paths = sorted(folder.glob("*/*.jpg"))
     names, labels = np.unique([path.parent.name for path in paths], return_inverse=True)
-    vectors = features.encode_images(paths)
+    vectors = features.encode_images(paths, legacy=True)
     return {"features": vectors.astype(np.float16), "labels": labels, "label_names": names}

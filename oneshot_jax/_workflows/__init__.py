@@ -14,7 +14,13 @@ if TYPE_CHECKING:
         with_blanks,
     )
     from .demo import METHODS, NewDigit, NewLanguage, learn_a_digit, learn_a_language
-    from .encoding import chosen_encoder, features_for, model_and_features
+    from .encoding import (
+        chosen_encoder,
+        encoder_name,
+        encoder_to_train,
+        features_for,
+        model_and_features,
+    )
     from .evaluation import few_shot_accuracy
     from .inputs import Inputs, kind_of, line_inputs, read_inputs, stacked
     from .labels import input_labels, known_classes, rename_class
@@ -55,7 +61,13 @@ _NAMES = {
         "with_blanks",
     ),
     "demo": ("METHODS", "NewDigit", "NewLanguage", "learn_a_digit", "learn_a_language"),
-    "encoding": ("chosen_encoder", "features_for", "model_and_features"),
+    "encoding": (
+        "chosen_encoder",
+        "encoder_name",
+        "encoder_to_train",
+        "features_for",
+        "model_and_features",
+    ),
     "evaluation": ("few_shot_accuracy",),
     "inputs": ("Inputs", "kind_of", "line_inputs", "read_inputs", "stacked"),
     "labels": ("input_labels", "known_classes", "rename_class"),

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..classifier import OneShotClassifier
-from ..features import ImageEncoder, TextEncoder, TextureEncoder
+from ..classifier import OneShotClassifier, is_fitted
+from ..features import ConvEncoder, ImageEncoder, PretrainedEncoder, TextEncoder, TextureEncoder
 from .inputs import Inputs, stacked
 from .options import InputOptions
 from .vector_store import stored_vectors
+
+_WITHOUT_DOWNLOAD = {"conv": ConvEncoder, "texture": TextureEncoder}
 
 
 def chosen_encoder(kind: str, name: str | None, remembered: Any = None) -> Any:
@@ -25,31 +27,56 @@ def chosen_encoder(kind: str, name: str | None, remembered: Any = None) -> Any:
     usual = {"images": ImageEncoder, "texts": TextEncoder}[kind]
     if name is None:
         return remembered or usual()
-    if name == "texture" and kind == "images":
-        named: Any = TextureEncoder()
+    if name in _WITHOUT_DOWNLOAD:
+        if kind != "images":
+            raise ValueError(f"The encoder {name} is for images, and these are {kind}.")
+        named: Any = _WITHOUT_DOWNLOAD[name]()
     else:
         named = usual(str(Path(name).resolve()) if Path(name).is_dir() else name)
     return named if remembered is None else _stand_in(named, remembered)
 
 
+def encoder_to_train(
+    kind: str, name: str | None, tune: bool, seconds: float | None, seed: int
+) -> Any:
+    """The encoder that `fit` is to train, or None if it takes one as it is."""
+    encoder = chosen_encoder(kind, name)
+    if isinstance(encoder, PretrainedEncoder):
+        encoder.set_params(tune=tune)
+    if not is_fitted(encoder):
+        return encoder.set_params(random_state=seed, max_seconds=seconds or encoder.max_seconds)
+    if tune:
+        what = "Numbers have no encoder" if encoder is None else "Textures have no weights"
+        raise ValueError(f"{what} to tune. Leave out --tune.")
+    if seconds is not None:
+        raise ValueError("--max-seconds limits the training of --tune or --encoder conv.")
+    return None
+
+
+def encoder_name(encoder: Any) -> str:
+    """What --encoder calls it."""
+    names = [name for name, kind in _WITHOUT_DOWNLOAD.items() if isinstance(encoder, kind)]
+    return names[0] if names else os.fspath(encoder.model)
+
+
 def _stand_in(named: Any, remembered: Any) -> Any:
     """An encoder that gives the remembered one's vectors. Equal widths would prove nothing."""
-    new, old = (os.fspath(getattr(each, "model", "texture")) for each in (named, remembered))
+    new, old = encoder_name(named), encoder_name(remembered)
     if type(named) is type(remembered):
-        # The remembered one also has the revision, or the size of the textures.
+        # The remembered one also has the revision, the settings and any trained weights.
         if new == old:
             return remembered
-        fingerprint = named.identity().fingerprint
+        moved = remembered.moved_to(new)
         try:
-            if remembered.identity().fingerprint == fingerprint:
-                return named
+            if remembered.identity().fingerprint == moved.identity().fingerprint:
+                return moved
         except OSError:
             warnings.warn(
                 f"The model does not record its encoder's weights, and {old} cannot be read, so "
                 f"{new} was not checked. If its weights differ, the results are meaningless.",
                 stacklevel=2,
             )
-            return named
+            return moved
     raise ValueError(
         f"The model was fitted through the encoder {old}, and {new} gives other vectors. Leave "
         "out --encoder, give a copy of the model's own, or fit a new model."
@@ -73,6 +100,11 @@ def model_and_features(
 ) -> tuple[OneShotClassifier, list[Any]]:
     """The saved model or else a new one, and the features that it takes for each of the inputs."""
     chosen = chosen_encoder(parts[0].kind, source.encoder, saved and saved.encoder_)
+    if not is_fitted(chosen):
+        raise ValueError(
+            "The encoder conv has to learn from labelled images first. Make a model with oneshot "
+            "fit --encoder conv, and give that model here."
+        )
     rows = _feature_rows(parts, chosen, source.vectors)
     if saved is None:
         return OneShotClassifier(encoder=chosen), rows

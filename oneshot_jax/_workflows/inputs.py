@@ -10,9 +10,8 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..classifier import OneShotClassifier
+from ..classifier import OneShotClassifier, input_kind
 from ..data import SUFFIXES, is_blank, is_image, list_images, read_arrays, subfolder, tidied
-from ..features import TextEncoder
 from .input_table import FILE_NAME, table_inputs
 from .options import InputOptions, Say
 
@@ -71,9 +70,7 @@ def stacked(parts: Sequence[Any]) -> Any:
 
 
 def kind_of(model: OneShotClassifier) -> str:
-    if model.encoder_ is None:
-        return "numbers"
-    return "texts" if isinstance(model.encoder_, TextEncoder) else "images"
+    return input_kind(model.encoder_) or "numbers"
 
 
 def read_inputs(

@@ -44,8 +44,9 @@ def _restored(header: dict[str, Any], arrays: Arrays) -> "OneShotClassifier | Ta
 
         return restored_table(header, arrays)
     from ..classifier import restored_classifier
+    from ..features import restored_encoder
 
-    return restored_classifier(header, arrays)
+    return restored_classifier(header, arrays, restored_encoder)
 
 
 def load_classifier(path: str | os.PathLike[str]) -> "OneShotClassifier":

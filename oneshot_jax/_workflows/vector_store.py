@@ -34,8 +34,7 @@ def stored_vectors(encoder: Any, items: list[Any], path: Path) -> np.ndarray:
 
     A vector is kept under the release, the encoder's weights or settings, and the input's content.
     """
-    network = encoder.identity().fingerprint if hasattr(encoder, "identity") else repr(encoder)
-    prefix = f"{metadata.version('oneshot-jax')} {network} ".encode()
+    prefix = f"{metadata.version('oneshot-jax')} {encoder.digest()} ".encode()
     contents = (i.read_bytes() if isinstance(i, Path) else ascii(i).encode() for i in items)
     keys = [hashlib.sha256(prefix + content).digest() for content in contents]
     with _opened(path) as store:

@@ -11,9 +11,22 @@ from ._clusters import clustered
 from ._conjugate_predictor import ConjugatePredictor, prototype_stats
 from ._discovery import Partition, TemperedModel, as_observations, sweep
 from ._draws import chosen_features, classifier_draws
+from ._encoding import Encoder, input_kind, is_fitted, vectors
 from ._estimator import classifier_record, restored_classifier
 from ._fitted import FittedClassifier
-from ._fitting import FEW_FEATURES, default_constants, unlimited_extent
+from ._fitting import (
+    FEW_FEATURES,
+    Rehearsal,
+    default_constants,
+    ranks_in_class,
+    row_marks,
+    rows_to_hold_out,
+    sampled_tree,
+    too_few_to_calibrate,
+    training_head,
+    unlimited_extent,
+    whitened_by_default,
+)
 from ._labels import as_labels, check_known
 from ._metric_predictor import MetricPredictor
 from ._moments import Moments

@@ -1,6 +1,5 @@
 """Checks what users pass to the classifier, and puts it in the form that the rest reads."""
 
-import copy
 import math
 import numbers
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sized
@@ -12,7 +11,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 
-from ..features import Encoder
 from ..hierarchy import Prior
 from ._labels import as_labels, check_known
 from ._stream import Batch
@@ -52,29 +50,6 @@ def widened(X: Any) -> Any:
     parts = X if isinstance(X, list | tuple) else [X]
     is_narrow = any(_is_narrow(getattr(part, "dtype", None)) for part in parts)
     return np.asarray(X).astype(np.float32) if is_narrow else X
-
-
-def checked_encoder(encoder: Any) -> Encoder | None:
-    """A copy, which later changes to the setting do not reach."""
-    if not (encoder is None or isinstance(encoder, Encoder)):
-        raise TypeError(
-            "encoder must be a TextEncoder, an ImageEncoder or a TextureEncoder from "
-            f"oneshot_jax.features, not {encoder!r}."
-        )
-    return copy.copy(encoder)
-
-
-def vectors(encoder: Encoder | None, X: Any) -> Any:
-    """Texts or images through the encoder. Rows of numbers are taken to be its output already."""
-    X = widened(list(X) if encoder is not None and isinstance(X, Iterator) else X)
-    return X if encoder is None or _are_rows_of_numbers(X) else encoder.transform(X)
-
-
-def _are_rows_of_numbers(X: Any) -> bool:
-    if isinstance(X, pd.DataFrame):
-        X = X[:1].to_numpy()
-    first = X[:1] if isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 2 else []
-    return np.ndim(first) == 2 and all(isinstance(v, numbers.Real) for v in np.ravel(first))
 
 
 def is_empty(X: Any) -> bool:

@@ -5,8 +5,8 @@ import functools
 import numbers
 import os
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, Self, cast
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self, cast
 
 import jax
 import numpy as np
@@ -24,31 +24,37 @@ from ._arguments import (
     Batches,
     checked_batches,
     checked_classes,
-    checked_encoder,
     checked_labels,
     checked_model,
     checked_probability,
     checked_tree,
+    given_tree,
     is_empty,
     novelty_prior_odds,
-    vectors,
     widened,
 )
 from ._discovery import Discovery, DiscoveryOptions, discover_semi_supervised, discover_unsupervised
 from ._draws import classifier_draws
-from ._file import read_classifier, save_classifier
+from ._encoding import inputs_to_learn, is_fitted, learned_vectors, own_copy, rehearsal_for, vectors
+from ._file import EncoderReader, read_classifier, save_classifier
 from ._fitted import FittedClassifier
-from ._fitting import fit_classifier
+from ._fitting import Rehearsal, fit_classifier
 from ._labels import as_labels, labels_at
 from ._mislabels import mislabels
-from ._names import naming_encoder, with_names
+from ._names import Examples, naming_encoder, with_names
 from ._params import public_params
 from ._pile import claimed_in_edit, claimed_in_fit, suggested
 from ._placement import checked_mesh
 from ._probabilities import expit, log_softmax, softmax
 from ._processes import ProcessGroup
 from ._stream import Batch, Stream
-from ._warnings import OutgrownFitWarning, warn_if_uncalibrated
+from ._warnings import OutgrownFitWarning, warn_if_normalised, warn_if_uncalibrated
+
+
+class _Gathered(NamedTuple):
+    batches: list[Batch]
+    trust: float
+    rehearsal: Rehearsal | None
 
 
 class OneShotClassifier(ClassifierMixin, BaseEstimator):
@@ -78,8 +84,9 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     random_state
         Seeds the sampler, as in scikit-learn.
     encoder
-        A transformer from `oneshot_jax.features`. Every method then takes texts or images, and
-        still takes the encoder's vectors.
+        A scikit-learn transformer, which every method's inputs go through. `fit` fits a copy of
+        it, unless it is fitted already. With an encoder of texts or images from
+        `oneshot_jax.features`, every method takes the encoder's vectors as well.
     names
         With a `TextEncoder`, whether `fit` takes each class's name for an example of it. With None
         it takes those names that resemble their classes' examples.
@@ -98,7 +105,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     state_
         The last `hierarchy.State`, for the classes that `fit` saw, on centred and scaled features.
     encoder_
-        The transformer that images or texts go through, or None. It is saved with the model.
+        The fitted transformer, or None. Ours are saved with the model.
 
     Examples
     --------
@@ -165,22 +172,30 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         encoder = naming_encoder(draft.encoder_, self.names, is_alone)
         if not (is_alone or is_empty(unlabelled)):
             raise ValueError("A fit that spans processes cannot take unlabelled rows.")
+        if not (is_alone or is_fitted(draft.encoder_)):
+            raise ValueError("A fit that spans processes needs an encoder that is fitted already.")
+        if not is_fitted(draft.encoder_):
+            # A mistake should not cost the time of a training.
+            self._checked_settings()
+            given_tree(np.unique(as_labels(widened(y))), super_categories)
 
         # The first pass calls this, so that all processes hear of an error in one's rows.
         @functools.cache
-        def gathered() -> tuple[list[Batch], float]:
-            x = draft._rows(X)
-            x, labels, is_name = with_names(encoder, x, checked_labels(x, y), bool(self.names))
+        def gathered() -> _Gathered:
+            (x, labels, is_name, _), rehearsal = draft._examples(X, y, encoder, self)
             if is_empty(unlabelled):
-                return [(x, labels)], 1.0
+                return _Gathered([(x, labels)], 1.0, rehearsal)
             pile = draft._pile(unlabelled)
             claims = claimed_in_fit(x, labels, pile, self._rng(), is_name)
             claimed = [(pile[claims.rows], claims.labels)] if len(claims.rows) else []
-            return [(x, labels), *claimed], claims.trust(labels)
+            # A rehearsal tests only rows that have true labels.
+            trust = 1.0 if rehearsal else claims.trust(labels)
+            return _Gathered([(x, labels), *claimed], trust, rehearsal)
 
         with edit_lock(self):
-            fitted = self._fit(draft, lambda: gathered()[0], super_categories, mesh)
-            return self._adopt(fitted.with_trust(gathered()[1]), draft.encoder_)
+            rehearsal = gathered().rehearsal if is_alone else None
+            fitted = self._fit(draft, lambda: gathered().batches, super_categories, mesh, rehearsal)
+            return self._adopt(fitted.with_trust(gathered().trust), draft.encoder_)
 
     def fit_batches(
         self,
@@ -200,6 +215,10 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         """
         with edit_lock(self):
             draft = self._blank()
+            if not is_fitted(draft.encoder_):
+                raise ValueError(
+                    "An encoder cannot learn from batches. Fit it first, on some rows."
+                )
             read = functools.partial(checked_batches, batches, draft._rows)
             return self._adopt(self._fit(draft, read, super_categories, mesh), draft.encoder_)
 
@@ -366,6 +385,12 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         checked_probability(threshold, "threshold")
         fitted, reader = self._reader()
         x = reader._rows(X)
+        if rehearsal_for(reader.encoder_, x):
+            warnings.warn(
+                "The encoder has been trained on these labels, wrong ones too, so few will look "
+                "wrong. Ask a model whose encoder has not seen them.",
+                stacklevel=2,
+            )
         found = mislabels(fitted, x, checked_labels(x, y), threshold, self._rng())
         if isinstance(X, pd.DataFrame | pd.Series):
             found["row"] = cast(pd.Series, X).index[found.row].to_flat_index()
@@ -486,13 +511,22 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         read: Callable[[], Iterable[Batch]],
         super_categories: Mapping[Any, Hashable] | None,
         mesh: jax.sharding.Mesh | None,
+        rehearsal: Rehearsal | None = None,
     ) -> FittedClassifier:
         """`read` gives rows that the `draft` has checked."""
         (prior, predictive), mesh = self._checked_settings(), checked_mesh(mesh)
         stream = Stream(read, ProcessGroup.of(mesh))
         names = getattr(draft, "feature_names_in_", None)
         fitted = fit_classifier(
-            stream, super_categories, prior, predictive, self.n_sweeps, self._seed(), mesh, names
+            stream,
+            super_categories,
+            prior,
+            predictive,
+            self.n_sweeps,
+            self._seed(),
+            mesh,
+            names,
+            rehearsal,
         )
         warn_if_uncalibrated(fitted)
         return fitted
@@ -510,7 +544,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
     def _blank(self) -> "OneShotClassifier":
         """A stand-in, which learns the features' number and names and holds later rows to them."""
         draft = OneShotClassifier()
-        draft.encoder_ = checked_encoder(self.encoder)
+        draft.encoder_ = own_copy(self.encoder)
         return draft
 
     def _reader(self) -> tuple[FittedClassifier | None, "OneShotClassifier"]:
@@ -522,11 +556,29 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
         """The record, and the rows once they are checked."""
         # In a copy, the record and the features' names are those of one fit.
         model = copy.copy(self)
-        return classifier_record(model), model._rows(X)
+        fitted, x = classifier_record(model), model._rows(X)
+        warn_if_normalised(fitted, x)
+        return fitted, x
 
     def _rows(self, X: Any) -> np.ndarray:
         is_first = not hasattr(self, "n_features_in_")
         return validate_data(self, vectors(self.encoder_, X), reset=is_first)
+
+    def _examples(
+        self, X: Any, y: ArrayLike, naming: Any, model: "OneShotClassifier"
+    ) -> tuple[Examples, Rehearsal | None]:
+        """A draft's first rows and the names that help, once its encoder has learned from both."""
+        X = list(X) if self.encoder_ is not None and isinstance(X, Iterator) else X
+        if naming is None or is_fitted(naming):
+            x, rehearsal = learned_vectors(self.encoder_, X, as_labels(widened(y)), model._rng)
+            x = validate_data(self, x)
+            return with_names(naming, x, checked_labels(x, y), bool(model.names)), rehearsal
+        x = self._rows(texts := inputs_to_learn(naming, X))
+        examples = with_names(naming, x, checked_labels(x, y), bool(model.names))
+        x, rehearsal = learned_vectors(
+            naming, [*texts, *examples.names], examples.labels, model._rng
+        )
+        return examples._replace(x=x), rehearsal
 
     def _pile(self, unlabelled: Any) -> np.ndarray:
         try:
@@ -553,7 +605,9 @@ def classifier_record(model: OneShotClassifier) -> FittedClassifier:
     return model._fitted
 
 
-def restored_classifier(header: dict[str, Any], arrays: Arrays) -> OneShotClassifier:
+def restored_classifier(
+    header: dict[str, Any], arrays: Arrays, read_encoder: EncoderReader
+) -> OneShotClassifier:
     """The estimator that a file holds."""
-    fitted, settings, encoder = read_classifier(header, arrays)
+    fitted, settings, encoder = read_classifier(header, arrays, read_encoder)
     return OneShotClassifier(**settings)._adopt(fitted, encoder)

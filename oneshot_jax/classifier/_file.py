@@ -1,14 +1,15 @@
 """What a classifier's file holds. See docs/file-format.md."""
 
 import os
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
 
 from .._core import Arrays, write_archive
-from ..features import ImageEncoder, TextEncoder, TextureEncoder, saved_identity, with_identity
 from ..hierarchy import Exponential, Gamma, Prior
+from ._encoding import Encoder, unfrozen
 from ._file_checks import check_contents, checked_fitted_prior
 from ._file_keys import (
     CONJUGATE_KEYS,
@@ -24,8 +25,11 @@ from ._migrations import migrated
 from ._packed_axes import unpacked
 
 _PREDICTOR_KEYS = {"metric": METRIC_KEYS, "conjugate": CONJUGATE_KEYS}
-_ENCODERS = {kind.__name__: kind for kind in (ImageEncoder, TextEncoder, TextureEncoder)}
 _PRIOR_PARTS = {kind.__name__: kind for kind in (Prior, Gamma, Exponential)}
+# What begins the keys of the fitted encoder's arrays, and of those of the setting.
+_FITTED, _SETTING = "encoder.", "settings.encoder."
+
+EncoderReader: TypeAlias = Callable[[dict[str, Any], Arrays], Encoder]
 
 
 def _encoded(setting: Any) -> Any:
@@ -45,46 +49,38 @@ def _decoded(setting: Any) -> Any:
     )
 
 
-def _encoded_encoder(encoder: Any) -> dict[str, Any] | None:
+def _encoder_contents(encoder: Any, prefix: str) -> tuple[dict[str, Any] | None, Arrays]:
     if encoder is None:
-        return None
-    if type(encoder) not in _ENCODERS.values():
-        raise ValueError(f"A saved model's encoder_ is one of {list(_ENCODERS)}, not {encoder!r}.")
-    settings = {
-        name: os.fspath(value) if isinstance(value, os.PathLike) else _encoded(value)
-        for name, value in encoder.get_params().items()
-    }
-    return {
-        "kind": type(encoder).__name__,
-        "settings": settings,
-        "identity": saved_identity(encoder),
-    }
-
-
-def _decoded_encoder(saved: dict[str, Any] | None) -> Any:
-    if saved is None:
-        return None
-    return with_identity(_ENCODERS[saved["kind"]](**saved["settings"]), saved.get("identity"))
+        return None, {}
+    if not isinstance(encoder := unfrozen(encoder), Encoder):
+        raise ValueError(
+            f"A model's file holds no code, so it cannot hold a {type(encoder).__name__}. Keep "
+            "this model with pickle or joblib, or fit one to its vectors and save that."
+        )
+    description, arrays = encoder.file_contents()
+    return description, {prefix + key: array for key, array in arrays.items()}
 
 
 def save_classifier(
     path: str | os.PathLike[str], fitted: FittedClassifier, settings: dict[str, Any], encoder: Any
 ) -> None:
     predictor = "metric" if isinstance(fitted.predictor, MetricPredictor) else "conjugate"
+    description, arrays = _encoder_contents(encoder, _FITTED)
+    setting, setting_arrays = _encoder_contents(settings["encoder"], _SETTING)
     header = {
         "model": "OneShotClassifier",
         "settings": {
-            name: _encoded_encoder(value) if name == "encoder" else _encoded(value)
+            name: setting if name == "encoder" else _encoded(value)
             for name, value in settings.items()
         },
         "predictor": predictor,
         "features": fitted.features,
         "feature_names": None if fitted.feature_names is None else fitted.feature_names.tolist(),
         "group_names": fitted.group_names,
-        "encoder": _encoded_encoder(encoder),
+        "encoder": description,
         "fitted_prior": _encoded(fitted.prior),
     }
-    arrays = _PREDICTOR_KEYS[predictor].arrays(fitted.predictor)
+    arrays |= setting_arrays | _PREDICTOR_KEYS[predictor].arrays(fitted.predictor)
     arrays |= PROTOTYPE_KEYS.arrays(fitted.prototypes)
     arrays |= STATE_KEYS.arrays(fitted.state)
     arrays |= TRAINING_KEYS.arrays(fitted.training)
@@ -93,7 +89,7 @@ def save_classifier(
 
 
 def read_classifier(
-    header: dict[str, Any], arrays: Arrays
+    header: dict[str, Any], arrays: Arrays, read_encoder: EncoderReader
 ) -> tuple[FittedClassifier, dict[str, Any], Any]:
     """The record, the settings and the encoder, from a file of any version."""
     header, arrays = migrated(header, arrays)
@@ -111,8 +107,13 @@ def read_classifier(
         TRAINING_KEYS.record(arrays),
         None if names is None else np.array(names, object),
     )
+
+    def encoder(description: dict[str, Any] | None, prefix: str) -> Encoder | None:
+        own = {key.removeprefix(prefix): a for key, a in arrays.items() if key.startswith(prefix)}
+        return None if description is None else read_encoder(description, own)
+
     settings = {
-        name: _decoded_encoder(value) if name == "encoder" else _decoded(value)
+        name: encoder(value, _SETTING) if name == "encoder" else _decoded(value)
         for name, value in header["settings"].items()
     }
-    return fitted, settings, _decoded_encoder(header["encoder"])
+    return fitted, settings, encoder(header["encoder"], _FITTED)

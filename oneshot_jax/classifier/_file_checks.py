@@ -111,10 +111,6 @@ def check_contents(header: dict[str, Any], arrays: Arrays) -> None:
         is_list_of(groups, str | int) and len(set(groups)) == len(groups),
         "its group_names are not a list of distinct names",
     )
-    for encoder in filter(None, (header["encoder"], header["settings"].get("encoder"))):
-        for name, value in encoder["settings"].items():
-            kind = {"model": str, "size": int, "batch_size": int}.get(name, object)
-            require(isinstance(value, kind), f"its encoder's {name} is {value!r}")
     known = {"features": features, "names": len(groups)}
     require(header["predictor"] in ("metric", "conjugate"), "its kind of predictor is unknown")
     if header["predictor"] == "conjugate":

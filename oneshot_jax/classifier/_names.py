@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..features import TextEncoder
+from ._encoding import input_kind, vectors
 from ._moments import Moments
 
 # A name adds nothing to this many examples.
@@ -28,11 +28,11 @@ def _has_a_word(text: str) -> bool:
     return any(len(word) > 1 or not word.isascii() for word in words)
 
 
-def naming_encoder(encoder: Any, names: bool | None, is_alone: bool) -> TextEncoder | None:
+def naming_encoder(encoder: Any, names: bool | None, is_alone: bool) -> Any:
     """The encoder for the classes' names, or None if the setting `names` rules them out."""
     if names not in (None, True, False):
         raise ValueError(f"names must be True, False or None, not {names!r}.")
-    is_able = isinstance(encoder, TextEncoder) and is_alone
+    is_able = input_kind(encoder) == "texts" and is_alone
     if names and not is_able:
         raise ValueError("Names are examples only of texts, with a TextEncoder and in one process.")
     return encoder if is_able and (names or names is None) else None
@@ -42,13 +42,13 @@ class Examples(NamedTuple):
     x: np.ndarray
     labels: np.ndarray
     is_name: np.ndarray
+    names: list[str]
+    """The texts of the rows that were added."""
 
 
-def with_names(
-    encoder: TextEncoder | None, x: np.ndarray, labels: np.ndarray, always: bool
-) -> Examples:
+def with_names(encoder: Any, x: np.ndarray, labels: np.ndarray, always: bool) -> Examples:
     """The rows, and after them all the classes' names, or else those that help."""
-    plain = Examples(x, labels, np.zeros(len(x), bool))
+    plain = Examples(x, labels, np.zeros(len(x), bool), [])
     if encoder is None:
         return plain
     classes, y = np.unique(labels, return_inverse=True)
@@ -57,7 +57,7 @@ def with_names(
     tried = np.flatnonzero(always | (size < _ROWS_THAT_SUFFICE) & list(map(_has_a_word, texts)))
     if len(tried) == 0:
         return plain
-    names = encoder.transform([texts[c] for c in tried])
+    names = vectors(encoder, [texts[c] for c in tried])
     if names.shape[1] != x.shape[1]:
         raise ValueError(f"The encoder gives {names.shape[1]} features, and X has {x.shape[1]}.")
     cosine = names @ (mean / np.maximum(np.linalg.norm(mean, axis=1, keepdims=True), 1e-12)).T
@@ -70,4 +70,5 @@ def with_names(
         np.concatenate([x, names[used]]),
         np.concatenate([labels, classes[tried[used]]]),
         np.append(np.isin(y, tried[is_given]), used[used]),
+        [texts[c] for c in tried[used]],
     )

@@ -2,6 +2,8 @@
 
 import warnings
 
+import numpy as np
+
 from ._fitted import FittedClassifier
 from ._metric_predictor import MetricPredictor
 
@@ -22,5 +24,18 @@ def warn_if_uncalibrated(fitted: FittedClassifier) -> None:
             "be too sure. A fit on two or more classes that have four or more examples each, and "
             "24 in all, is calibrated. Unlabelled rows can make up that number.",
             UncalibratedFitWarning,
+            stacklevel=4,
+        )
+
+
+def warn_if_normalised(fitted: FittedClassifier, x: np.ndarray) -> None:
+    """The mean of rows of unit length is shorter than they are, so the fit's were not such rows."""
+    rows = x[:8].astype(float)
+    is_unit = np.all(rows != 0) and np.allclose(np.hypot.reduce(rows, 1), 1, atol=1e-3)
+    if is_unit and x.shape[1] >= 64 and np.hypot.reduce(fitted.predictor.scaling.origin) > 1.1:
+        warnings.warn(
+            "These rows have unit length, and the model was fitted on longer ones, so its answers "
+            "will be wrong. If it was fitted on an earlier release's encode_text or TextEncoder, "
+            "give that legacy=True, or fit the model again.",
             stacklevel=4,
         )

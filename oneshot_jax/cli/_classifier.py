@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -73,6 +73,13 @@ def fit(
             show_default=False,
         ),
     ] = None,
+    tune: Annotated[
+        bool, typer.Option("--tune", help="Train the pretrained encoder on these classes too.")
+    ] = False,
+    max_seconds: Annotated[
+        float | None,
+        typer.Option(min=1, help="The time for training: by default 240, and for conv 900."),
+    ] = None,
     source: Source,
     paper: Annotated[
         bool, typer.Option("--paper", help="Use the paper's model, not the calibrated default.")
@@ -84,7 +91,7 @@ def fit(
     Example: oneshot fit photos -o animals.oneshot
     """
     from .. import _workflows
-    from ..classifier import as_labels, naming_encoder, with_names
+    from ..classifier import OneShotClassifier, as_labels, naming_encoder, vectors, with_names
 
     data, unlabelled = data or [], unlabelled or []
     if not (data or label):
@@ -99,13 +106,32 @@ def fit(
         f"Learning {counted(len(set(labels)), 'class')} from {len(labels):,} {_noun(inputs.kind)}"
         + ("." if pile is None else f", and {len(pile.names):,} without labels.")
     )
-    model, (x, *rest) = _workflows.model_and_features(None, [inputs, *filter(None, [pile])], source)
+    trained = _workflows.encoder_to_train(inputs.kind, source.encoder, tune, max_seconds, seed)
+    parts = [inputs, *filter(None, [pile])]
+    if trained is None:
+        model, (x, *rest) = _workflows.model_and_features(None, parts, source)
+    else:
+        model, (x, *rest) = OneShotClassifier(encoder=trained), [part.items for part in parts]
     model.set_params(preset="paper" if paper else "default", random_state=seed, names=names)
     model.fit(x, labels, unlabelled=rest[0] if rest else None)
-    encoder = naming_encoder(model.encoder, names, is_alone=True)
-    named = len(with_names(encoder, x, as_labels(labels), bool(names)).labels) - len(labels)
-    changes = [f"Took the names of {counted(named, 'class')} for examples."] if named else []
+    named = 0
+    if encoder := naming_encoder(model.encoder, names, is_alone=True):
+        named = len(with_names(encoder, vectors(encoder, x), as_labels(labels), bool(names)).names)
+    changes = _training(model.encoder_)
+    changes += [f"Took the names of {counted(named, 'class')} for examples."] if named else []
     _save(model, output, changes + _taken(model.class_count_.sum() - len(labels) - named))
+
+
+def _training(encoder: Any) -> list[str]:
+    if (history := getattr(encoder, "history_", None)) is None:
+        return []
+    before, after = history.iloc[0], history[history.is_best].iloc[0]
+    if before.is_best:
+        return ["Training did not help on the examples held out, so the encoder is unchanged."]
+    return [
+        f"Trained the encoder. On the examples held out, its log loss went from {before.loss:.2f} "
+        f"to {after.loss:.2f}, and its accuracy from {before.accuracy:.0%} to {after.accuracy:.0%}."
+    ]
 
 
 def _taken(count: int) -> list[str]:

@@ -82,8 +82,8 @@ class Source(Reading):
     encoder: Annotated[
         str | None,
         _option(
-            "For images, 'texture' or a DINOv2; for texts, a BERT. A model on the Hugging Face "
-            "hub, or a folder. A saved model remembers it.",
+            "A model on the Hugging Face hub, or its folder. For images, also 'texture', or 'conv' "
+            "to train a small network. A saved model remembers it.",
             "Options",
         ),
     ] = None

@@ -22,8 +22,12 @@ def show(model: ModelFile, *, plot: Picture = None, to: Destination) -> None:
     fitted = _workflows.load(model)
     if isinstance(fitted, TableModel):
         return report_relations(fitted, 0.5, plot, to)
-    settings = {} if fitted.encoder_ is None else fitted.encoder_.get_params()
-    encoder = f", through {settings.get('model', 'textures of textures')}" if settings else ""
+    encoder = ""
+    if fitted.encoder_ is not None:
+        name = _workflows.encoder_name(fitted.encoder_)
+        is_tuned = name != "conv" and getattr(fitted.encoder_, "weights_", None)
+        own = {"texture": "textures of textures", "conv": "a network of its own"}
+        encoder = f", through {own.get(name, name)}{' with tuning' if is_tuned else ''}"
     kind = _workflows.kind_of(fitted)
     note(f"A classifier of {kind}{encoder}, with {fitted.n_features_in_:,} features.")
     warn_if_uncalibrated(classifier_record(fitted))

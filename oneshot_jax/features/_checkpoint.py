@@ -1,9 +1,11 @@
 """Finds a pretrained network's files: in a folder, or at one commit on the Hugging Face hub."""
 
+import contextlib
+import json
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 IMAGE_MODEL = "facebook/dinov2-small"
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -13,6 +15,7 @@ PINNED_REVISIONS = {
     TEXT_MODEL: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
+MODULES = "modules.json"
 
 
 class Checkpoint(NamedTuple):
@@ -28,14 +31,49 @@ class Checkpoint(NamedTuple):
     def of(cls, model: str | os.PathLike[str], revision: str | None = None) -> "Checkpoint":
         name = os.fspath(model)
         if Path(name).is_dir():
-            paths = (Path(name) / file for file in (CONFIG, WEIGHTS, TOKENIZER))
-            stats = [path.stat() for path in paths if path.is_file()]
+            patterns = ("*.json", "*.safetensors", "[0-9]*/*.json", "[0-9]*/*.safetensors")
+            stats = [path.stat() for each in patterns for path in sorted(Path(name).glob(each))]
             return cls(name, None, tuple((s.st_ino, s.st_size, s.st_mtime_ns) for s in stats))
         # The hub's cache keeps each commit's files in a folder of that name.
         return cls(name, model_file(name, CONFIG, revision).parent.name)
 
     def file(self, name: str) -> Path:
         return model_file(self.model, name, self.revision)
+
+    def json(self, name: str) -> Any:
+        path = self.file(name)
+        try:
+            content = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise ValueError(f"{path} is truncated or damaged. Download it again.") from error
+        if not isinstance(content, list if name == MODULES else dict):
+            raise ValueError(f"{path} is not what a file of that name holds.")
+        return content
+
+    def optional_json(self, name: str) -> Any:
+        """It is empty if the model has no such file. A hub that cannot say raises an error."""
+        if self.revision is None:
+            return self.json(name) if Path(self.model, name).is_file() else {}
+        absence = _cached(self.model, ".no_exist", self.revision, name)
+        if absence.is_file():
+            return {}
+        try:
+            return self.json(name)
+        except OSError as error:
+            if getattr(getattr(error.__cause__, "response", None), "status_code", None) != 404:
+                raise
+        # The hub's client notes this too, but not when a mirror answers.
+        with contextlib.suppress(OSError):
+            absence.parent.mkdir(parents=True, exist_ok=True)
+            absence.touch()
+        return {}
+
+
+def _cached(model: str | os.PathLike[str], *parts: str) -> Path:
+    """A documented place in the hub's cache. The hub's client is slow to import."""
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE, "--".join(["models", *str(model).split("/")]), *parts)
 
 
 def is_at_hand(model: str | os.PathLike[str]) -> bool:
@@ -51,14 +89,10 @@ def model_file(model: str | os.PathLike[str], name: str, revision: str | None = 
         if not (Path(model) / name).is_file():
             raise FileNotFoundError(f"The encoder's folder {model} has no {name}.")
         return Path(model) / name
-    from huggingface_hub import constants
-
     revision = revision or PINNED_REVISIONS.get(str(model))
-    # The hub's client is slow to import, and a commit's file has a documented place in the cache.
-    if revision and re.fullmatch("[0-9a-f]{40}", revision):
-        folder = "--".join(["models", *str(model).split("/")])
-        if (path := Path(constants.HF_HUB_CACHE, folder, "snapshots", revision, name)).is_file():
-            return path
+    is_commit = revision and re.fullmatch("[0-9a-f]{40}", revision)
+    if revision and is_commit and (path := _cached(model, "snapshots", revision, name)).is_file():
+        return path
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:

@@ -1,6 +1,7 @@
 """Textures of textures (De Bonet and Viola 1997), as in Salakhutdinov et al. (2010), 6.2.1."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +13,7 @@ from PIL import Image
 from .._core import matmul
 from ..data import Images
 from ._batches import map_images
+from ._estimators import FixedEncoder
 
 FEATURES = 3 * 25**3
 SIDE = 80
@@ -117,3 +119,17 @@ def energies(pixels: UInt8[Array, "height width 3"]) -> Float[Array, " features"
 
     # One map at a time keeps its 25 successors in the cache.
     return lax.map(two_more_levels, level(channels(pixels))).ravel()
+
+
+class TextureEncoder(FixedEncoder):
+    """`texture_of_textures` as a transformer, with the same settings."""
+
+    takes = "images"
+
+    def __init__(self, size: int = SIDE, log: bool = True, batch_size: int = 2) -> None:
+        self.size = size
+        self.log = log
+        self.batch_size = batch_size
+
+    def _vectors(self, X: Any) -> np.ndarray:
+        return texture_of_textures(X, **self.get_params())

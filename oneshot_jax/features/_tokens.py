@@ -1,49 +1,106 @@
-"""Turns texts into rows of tokens, and finds those that do not fit."""
+"""Turns texts into tokens, and packs several texts into each row of a batch."""
 
-import functools
 import json
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._network import read_json
+from ._checkpoint import TOKENIZER, Checkpoint
+from ._sentence_model import Recipe
 
-# Far more than an encoder reads. It keeps a pasted document from stalling the tokenizer.
-_MOST_CHARACTERS = 10_000
+# Far more than a token takes. This keeps a pasted document from stalling the tokenizer.
+_FEWEST_CHARACTERS, _CHARACTERS_A_TOKEN = 10_000, 20
+# Attention is cheap beside the other layers in rows of this length.
+_USUAL_ROW, _SHORTEST_ROW = 64, 16
+# A batch has room for a vector for each this many tokens.
+_TOKENS_A_TEXT = 8
 
 
 class Tokenizer:
-    """The tokenizer in a file. It keeps the first `width` tokens, or fewer if the file says so."""
+    """The model's own tokenizer. A text that is too long keeps its start, and its closing token."""
 
-    def __init__(self, path: Path, width: int) -> None:
-        self._description, self._width = read_json(path), width
-        self._as_saved = _built(self._description)
-        truncation = self._description.get("truncation") or {}
-        self._limit = min(width, truncation.get("max_length", width))
+    def __init__(self, checkpoint: Checkpoint, recipe: Recipe, legacy: bool) -> None:
+        import tokenizers
 
-    def __call__(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each text's tokens, padded with zeros; how many it has; and whether it was cut."""
-        starts = [text[:_MOST_CHARACTERS] for text in texts]
-        ids, count = np.zeros((len(texts), self._width), np.int32), np.zeros(len(texts), int)
-        for row, encoded in enumerate(self._as_saved.encode_batch(starts)):
-            count[row] = min(sum(encoded.attention_mask), self._width)
-            ids[row, : count[row]] = encoded.ids[: count[row]]
-        is_cut = np.array([bool(text[_MOST_CHARACTERS:].strip()) for text in texts])
-        # A text that fills its row may just have fitted.
-        if len(full := np.flatnonzero(count == self._limit)):
-            whole = self._uncut.encode_batch([starts[row] for row in full])
-            is_cut[full] |= [len(encoded.ids) > self._limit for encoded in whole]
-        return ids, count, is_cut
+        description = checkpoint.json(TOKENIZER)
+        self.length, self._lower_case = recipe.length, recipe.lower_case
+        self._closing = int(description.get("post_processor") is not None)
+        if legacy:
+            own = (description.get("truncation") or {}).get("max_length", np.inf)
+            self._closing *= own <= self.length
+            self.length = int(min(own, self.length))
+        normalizer = description.get("normalizer") or {}
+        if "lowercase" in normalizer and recipe.tokenizer_lower_case is not None:
+            normalizer["lowercase"] = recipe.tokenizer_lower_case
+        whole = json.dumps(description | {"truncation": None, "padding": None})
+        tokenizer: Any = tokenizers.Tokenizer.from_str(whole)
+        # From release 1, only a compiled tokenizer encodes.
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
-    @functools.cached_property
-    def _uncut(self) -> Any:
-        return _built(self._description | {"truncation": None, "padding": None})
+    def __call__(self, texts: list[str]) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each text's tokens, and whether it was cut."""
+        most = max(_FEWEST_CHARACTERS, _CHARACTERS_A_TOKEN * self.length)
+        starts = [text[:most].lower() if self._lower_case else text[:most] for text in texts]
+        tokens = [np.array(each.ids, np.int32) for each in self._tokenizer.encode_batch(starts)]
+        is_cut = np.array([bool(text[most:].strip()) for text in texts], bool)
+        for row, ids in enumerate(tokens):
+            if len(ids) > self.length:
+                kept = ids[: self.length - self._closing], ids[len(ids) - self._closing :]
+                tokens[row], is_cut[row] = np.concatenate(kept), True
+        return tokens, is_cut
+
+    def prompt_length(self, prompt: str) -> int:
+        """How many tokens a prompt puts before a text's own."""
+        return len(self([prompt])[0][0]) - self._closing if prompt else 0
 
 
-def _built(description: dict[str, Any]) -> Any:
-    import tokenizers
+class Packing(NamedTuple):
+    """Where each text of a batch lies. Rows hold several, so that little of a batch is padding."""
 
-    tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps(description))
-    # From release 1, only a compiled tokenizer encodes.
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    texts: np.ndarray
+    starts: np.ndarray
+    """Each text's first token, counting through all the rows."""
+    rows: int
+    length: int
+
+
+def row_length(tokens: int, least: int = _USUAL_ROW) -> int:
+    """The least of a few lengths that holds this many tokens, so that few shapes compile."""
+    return max(least, 1 << (max(tokens, 1) - 1).bit_length())
+
+
+def packed(sizes: np.ndarray, length: int) -> Packing:
+    """All these texts in one batch: the longest first, each in the first row that has room."""
+    used, starts = np.zeros(len(sizes), int), np.zeros(len(sizes), int)
+    for text in np.argsort(-sizes, kind="stable"):
+        row = np.argmax(used + sizes[text] <= length)
+        starts[text] = row * length + used[row]
+        used[row] += sizes[text]
+    return Packing(np.arange(len(sizes)), starts, max(1, int(np.count_nonzero(used))), length)
+
+
+def batches(sizes: np.ndarray, tokens: int) -> Iterator[tuple[Packing, int]]:
+    """Batches of about this many tokens that cover the texts, each with its room for vectors."""
+    if len(sizes) == 1:
+        yield packed(sizes, row_length(int(sizes[0]), _SHORTEST_ROW)), 1
+        return
+    lengths = np.array([row_length(size) for size in sizes.tolist()])
+    for length in np.unique(lengths).tolist():
+        texts, full = np.flatnonzero(lengths == length), max(1, tokens // length)
+        whole = packed(np.maximum(sizes[texts], _TOKENS_A_TEXT), length)
+        rows = full if 4 * whole.rows > full else max(1, full // 4)
+        batch, starts = np.divmod(whole.starts, rows * length)
+        for is_in in (batch == number for number in range(batch.max() + 1)):
+            room = rows * length // _TOKENS_A_TEXT
+            yield Packing(texts[is_in], starts[is_in], rows, length), room
+
+
+def laid_out(tokens: Sequence[np.ndarray], packing: Packing) -> np.ndarray:
+    """For each place in the batch: its token, its text's number or -1, and its place in that."""
+    layout = np.zeros((3, packing.rows * packing.length), np.int32)
+    layout[1] = -1
+    for number, (text, start) in enumerate(zip(packing.texts, packing.starts, strict=True)):
+        ids = tokens[text]
+        layout[:, start : start + len(ids)] = ids, np.full(len(ids), number), np.arange(len(ids))
+    return layout.reshape(3, packing.rows, packing.length)

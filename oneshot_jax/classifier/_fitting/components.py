@@ -13,6 +13,7 @@ from .whitening import Regularisation, Whitening
 
 # A class needs this many rows to shape a component, and to be tested in calibration.
 FEWEST_ROWS = 3
+_FEWEST_ROWS_TO_CALIBRATE = 24
 # With more classes than this, only super-categories have axes, since each set takes time to find.
 MOST_CLASSES_WITH_AXES = 256
 # The components share this many axes, so that a prediction's cost and a file's size stay level.
@@ -25,6 +26,13 @@ _ASSUMED_SIGNAL = 0.5
 _MOST_TO_SPLIT = 128
 # On embeddings and pixels, cutting a class in two gains each row one nat for this many features.
 _FEATURES_A_NAT = 28
+
+
+def too_few_to_calibrate(size: np.ndarray) -> bool:
+    base = size[size >= FEWEST_ROWS]
+    # Classes that can barely spare a test row say too little about how smaller ones compare.
+    all_small = size.min() < FEWEST_ROWS == size.max()
+    return bool(all_small or len(base) < 2 or base.sum() < _FEWEST_ROWS_TO_CALIBRATE)
 
 
 @functools.partial(jax.jit, static_argnames="rank")

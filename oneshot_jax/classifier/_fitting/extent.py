@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._core import evenly_spaced, principal_axes, product
 from ...metric import Embedding, Extent
+from .rehearsal import Rehearsal
 
 _RANK, _RIDGE = 48, 1.0
 _FOLDS, _MOST_ROWS, _FEWEST_ROWS = 5, 4096, 3
@@ -26,26 +27,37 @@ def _axes(x: np.ndarray) -> np.ndarray:
     return axes[:, rest:] * np.sqrt(np.maximum(1 - variances[:rest].mean() / variances[rest:], 0))
 
 
-def _held_out_distances(x: np.ndarray, fold: np.ndarray) -> np.ndarray:
+def _held_out_distances(x: np.ndarray, folds: list[np.ndarray]) -> np.ndarray:
     distances = []
-    for is_held in (fold == number for number in np.unique(fold)):
+    for is_held in folds:
         centred = x - x[~is_held].mean(0)
         along = centred[is_held] @ _axes(centred[~is_held])
         distances.append((centred[is_held] ** 2).sum(1) - (along**2).sum(1))
     return np.log(np.maximum(np.concatenate(distances), 1e-12))
 
 
+def _folds(y: np.ndarray, classes: int, rng: np.random.Generator) -> list[np.ndarray]:
+    # Whole classes are held out where there are enough, since later classes must not be foreign.
+    unit = np.unique(y, return_inverse=True)[1] if classes >= _FOLDS else np.arange(len(y))
+    fold = (rng.permutation(unit.max() + 1) % _FOLDS)[unit]
+    return [fold == number for number in np.unique(fold)]
+
+
 def fit_extent(
-    x: np.ndarray, y: np.ndarray, embedding: Embedding, rng: np.random.Generator
+    x: np.ndarray,
+    y: np.ndarray,
+    embedding: Embedding,
+    rng: np.random.Generator,
+    rehearsal: Rehearsal | None,
 ) -> Extent:
     """From centred rows and their classes. The embedding's transform has orthogonal columns."""
     if len(x) < _FEWEST_ROWS:
         return unlimited_extent(x.shape[1])
     rows = evenly_spaced(rng.permutation(len(x)), _MOST_ROWS)
-    # Whole classes are held out where there are enough, since later classes must not be foreign.
-    unit = y[rows] if y.max() + 1 >= _FOLDS else np.arange(len(rows))
-    fold = rng.permutation(np.unique(unit, return_inverse=True)[1].max() + 1) % _FOLDS
-    distances = _held_out_distances(x[rows], fold[np.unique(unit, return_inverse=True)[1]])
+    if rehearsal is None:
+        distances = _held_out_distances(x[rows], _folds(y[rows], y.max() + 1, rng))
+    else:
+        distances = _held_out_distances(rehearsal.x, [rehearsal.is_unseen])
     middle, far = np.quantile(distances, [0.5, _QUANTILE])
     slope = _SLOPE / max(far - middle, 0.05)
     squares = (embedding.transform**2).sum(0)

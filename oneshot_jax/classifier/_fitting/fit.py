@@ -13,7 +13,9 @@ from .._fitted import FittedClassifier, TrainingSet
 from .._params import Predictor
 from .._prototypes import INFERRED, Prototypes
 from .._stream import Stream
-from .metric import fit_metric
+from .components import too_few_to_calibrate
+from .metric import fit_metric, rehearsed_tuning
+from .rehearsal import Rehearsal
 from .sample import metric_sample
 from .tree import sample_state
 
@@ -27,6 +29,7 @@ def fit_classifier(
     seed: int,
     mesh: jax.sharding.Mesh | None,
     feature_names: np.ndarray | None,
+    rehearsal: Rehearsal | None,
 ) -> FittedClassifier:
     """Samples the tree, unless it is given, and freezes what it passes on to the classes."""
     tree, names = given_tree(stream.classes, super_categories)
@@ -37,7 +40,12 @@ def fit_classifier(
         sample.bounds.point_out(stream.extremes, feature_names)
         scaled = sample.moments
         state = sample_state(scaled, prior, tree, sweeps, seed, mesh)
-        predictor, _ = fit_metric(sample, np.asarray(state.parent), rng)
+        parent, tuning = np.asarray(state.parent), None
+        rehearsal = None if too_few_to_calibrate(stream.size) else rehearsal
+        if rehearsal is not None:
+            rehearsal, labels = rehearsal.scaled(seed), stream.classes.tolist()
+            tuning = rehearsed_tuning(rehearsal, dict(zip(labels, parent, strict=True)), rng)
+        predictor, _ = fit_metric(sample, parent, rng, tuning, rehearsal)
         predictor = stream.processes.broadcast(predictor)
         moments = stream.moments(predictor.embed)
     else:

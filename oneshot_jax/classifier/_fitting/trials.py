@@ -14,7 +14,7 @@ from .whitening import Regularisation, Whitening
 
 # These bound a trial's cost. The metric itself is measured on all of a fold's training rows.
 _MOST_FAMILIAR, _MOST_NEW, _MOST_ROWS, _MOST_ROWS_TO_CHOOSE = 96, 16, 768, 2048
-_MOST_FOLDS, _TEST_ROWS_IN_ALL = 12, 4000
+_FEWEST_FOLDS, _MOST_FOLDS, _TEST_ROWS_IN_ALL = 4, 12, 4000
 # Examples of a new class, by episode. A large class gives at most half of its rows.
 _EXAMPLES = (1, 1, 1, 2, 5, 50)
 
@@ -34,7 +34,9 @@ def make_folds(
 ) -> list[Fold]:
     """Each fold withholds some `base`, if there are four, and some rows of the others."""
     # The less data there is, the more a fold's loss of it would show, and the cheaper folds are.
-    count = max(4, min(len(base), _MOST_FOLDS, _TEST_ROWS_IN_ALL // np.isin(y, base).sum()))
+    count = max(
+        _FEWEST_FOLDS, min(len(base), _MOST_FOLDS, _TEST_ROWS_IN_ALL // np.isin(y, base).sum())
+    )
     # Two where they can be spared, so that a new class is seen to draw in an unseen one's rows.
     per_fold = max(2, -(-len(base) // count)) if len(base) >= 6 else int(len(base) >= 4)
     shuffled = rng.permutation(base)
@@ -47,16 +49,35 @@ def make_folds(
     for fold in range(count):
         withheld, kept = np.split(np.roll(shuffled, fold * len(base) // count), [per_fold])
         unseen = np.isin(y, withheld) | (np.isin(y, base) & (rank % period == fold % period))
-        familiar = np.sort(rng.permutation(kept)[:_MOST_FAMILIAR])
-        new = rng.permutation(withheld)[:_MOST_NEW]
-        old_rows, new_rows = (
-            rng.permutation(np.flatnonzero(unseen & np.isin(y, c))) for c in (familiar, new)
-        )
-        new_rows = new_rows[: max(_MOST_ROWS // 2, _MOST_ROWS - len(old_rows))]
-        test, train = np.append(new_rows, old_rows)[:_MOST_ROWS], np.flatnonzero(~unseen)
-        whitening = Whitening.fit(x[train], np.unique(y[train], return_inverse=True)[1])
-        folds.append(Fold(train, test, familiar, new, whitening))
+        folds.append(_fold(x, y, unseen, kept, withheld, rng))
     return folds
+
+
+def rehearsed_folds(
+    x: np.ndarray, y: np.ndarray, unseen: np.ndarray, rng: np.random.Generator
+) -> list[Fold]:
+    """Folds that all withhold the `unseen` rows. They differ in which of those they test."""
+    kept, withheld = np.intersect1d(y[unseen], y[~unseen]), np.setdiff1d(y[unseen], y[~unseen])
+    return [_fold(x, y, unseen, kept, withheld, rng) for _ in range(_FEWEST_FOLDS)]
+
+
+def _fold(
+    x: np.ndarray,
+    y: np.ndarray,
+    unseen: np.ndarray,
+    kept: np.ndarray,
+    withheld: np.ndarray,
+    rng: np.random.Generator,
+) -> Fold:
+    familiar = np.sort(rng.permutation(kept)[:_MOST_FAMILIAR])
+    new = rng.permutation(withheld)[:_MOST_NEW]
+    old_rows, new_rows = (
+        rng.permutation(np.flatnonzero(unseen & np.isin(y, c))) for c in (familiar, new)
+    )
+    new_rows = new_rows[: max(_MOST_ROWS // 2, _MOST_ROWS - len(old_rows))]
+    test, train = np.append(new_rows, old_rows)[:_MOST_ROWS], np.flatnonzero(~unseen)
+    whitening = Whitening.fit(x[train], np.unique(y[train], return_inverse=True)[1])
+    return Fold(train, test, familiar, new, whitening)
 
 
 def validation_set(

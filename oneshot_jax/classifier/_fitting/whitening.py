@@ -79,3 +79,11 @@ class Whitening(NamedTuple):
         )
         epsilon = np.array(regularisation.epsilon * mean_square)
         return Embedding(self.origin, self.axes * weights, epsilon, np.array(1.0)), weights
+
+
+def whitened_by_default(x: np.ndarray, y: np.ndarray, is_used: np.ndarray) -> np.ndarray:
+    """All the rows, centred and whitened as the default regularisation would for those used."""
+    scaled = x / max(x[is_used].std(0, dtype=float).mean(), 1e-12)
+    whitening = Whitening.fit(scaled[is_used], np.unique(y[is_used], return_inverse=True)[1])
+    ridge = whitening.default_regularisation().ridge
+    return whitening.rotated(scaled) / np.sqrt(whitening.variances + ridge)

@@ -1,0 +1,4 @@
+"""Trains an encoder through the classifier's head."""
+
+from .learner import Learner, Plan
+from .loop import Method, train
