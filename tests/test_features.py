@@ -118,10 +118,11 @@ def test_a_folder_serves_as_the_text_encoder_in_a_pipeline(tmp_path):
     with pytest.warns(UserWarning, match="1 of 4 texts is longer"):
         together = features.encode_text(["word " * 5000, "", *texts], model=tmp_path)
     np.testing.assert_allclose(together[2:], pipeline[0].transform(texts), atol=1e-5)
-    np.testing.assert_allclose(together[2:3], features.encode_text(texts[0]), atol=1e-5)
+    alone = features.encode_text(texts[0])
+    np.testing.assert_allclose(normalize(together[2:3]), alone, atol=1e-5)
     with pytest.raises(ValueError, match="number 1 is nan"):
         features.encode_text(["fine", np.nan])
-    with pytest.raises(ValueError, match="not a plain dinov2"):
+    with pytest.raises(ValueError, match="family bert, not dinov2"):
         features.encode_images([PIXELS], model=tmp_path)
 
 
