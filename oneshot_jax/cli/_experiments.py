@@ -16,18 +16,23 @@ from ._running import command
 class Experiment(enum.StrEnum):
     mnist = "mnist"
     msr = "msr"
+    omniglot = "omniglot"
 
 
 @command
 def reproduce(
     experiment: Annotated[
-        Experiment, typer.Argument(help="mnist works on pixels, and msr on texture features.")
+        Experiment,
+        typer.Argument(
+            help="mnist works on pixels, and msr on textures. omniglot learns features."
+        ),
     ],
     data: Annotated[
         str | None,
         typer.Option(
             help="A folder of images by class, an .npz of images and labels, the MSR archive, a "
-            "folder with mnist_train.npz and mnist_test.npz, or a name in tensorflow-datasets."
+            "folder with mnist_train.npz and mnist_test.npz, or a name in tensorflow-datasets. "
+            "For omniglot, a folder with the authors' images_background and runs."
         ),
     ] = None,
     output: Annotated[
@@ -35,12 +40,14 @@ def reproduce(
         typer.Option("--output", "-o", file_okay=False, help="By default, reproduce-EXPERIMENT."),
     ] = None,
     quick: Annotated[
-        bool, typer.Option("--quick", help="Leave out two classes, at small sizes.")
+        bool, typer.Option("--quick", help="Use small sizes, to see that it runs.")
     ] = False,
     seed: Seed = 0,
     in_json: Json = False,
 ) -> None:
-    """Rebuild the tables and figures of Salakhutdinov et al. (2010). Run it again to resume.
+    """Rebuild the results of Salakhutdinov et al. (2010), or take Omniglot's one-shot test.
+
+    The paper's experiments resume if you run them again.
 
     Example: oneshot reproduce msr --data msrcorid.tar.gz
     """

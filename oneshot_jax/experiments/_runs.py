@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ._benchmark import benchmark_figure, benchmark_text, compare, present_devices
+from ._omniglot import load_omniglot, mistakes_figure, omniglot_text, run_omniglot
 from ._reproduce import (
     DESIGNS,
     caption,
     load_task,
+    paper_text,
     reproduction_figures,
     reproduction_summary,
-    reproduction_text,
     run_folds,
 )
 
@@ -29,17 +30,20 @@ def reproduce(
 ) -> dict[str, Any]:
     """Rebuild a table of Salakhutdinov et al. (2010), and its figures. Call it again to resume.
 
+    Or else learn features on Omniglot, and take the one-shot test of Lake et al. (2015).
+
     Parameters
     ----------
     experiment
-        "mnist" works on pixels, and "msr" on texture features.
+        "mnist" works on pixels, "msr" on texture features, and "omniglot" trains a `ConvEncoder`.
     data
         Any source of `data.load_images`, or a folder with mnist_train.npz and mnist_test.npz. By
-        default MNIST comes through tensorflow-datasets. The MSR images must be supplied.
+        default MNIST comes through tensorflow-datasets. The MSR images must be supplied, and so
+        must Omniglot, as a folder with the authors' images_background and runs.
     folder
-        Gets results.json, tables.txt and five pictures. By default, reproduce-EXPERIMENT.
+        Gets results.json, tables.txt and pictures. By default, reproduce-EXPERIMENT.
     quick
-        Leave out only two classes, at small sizes.
+        Use small sizes, and for the paper leave out only two classes.
     say
         Is told of each step.
 
@@ -48,11 +52,20 @@ def reproduce(
     dict
         What results.json holds.
     """
-    if experiment not in list(DESIGNS):
-        raise ValueError(f"experiment must be one of {list(DESIGNS)}, not {experiment!r}.")
-    design, folder = DESIGNS[experiment], Path(folder or f"reproduce-{experiment}")
+    if experiment not in (known := [*DESIGNS, "omniglot"]):
+        raise ValueError(f"experiment must be one of {known}, not {experiment!r}.")
+    folder = Path(folder or f"reproduce-{experiment}")
     if data and folder.resolve().is_relative_to(Path(data).resolve()):
         raise ValueError(f"{folder} is within the data. Choose another folder for the output.")
+    if experiment == "omniglot":
+        omniglot = load_omniglot(os.fspath(data or ""))
+        folder.mkdir(parents=True, exist_ok=True)
+        say("Training the encoder on the background alphabets.")
+        summary, model = run_omniglot(omniglot, quick, seed)
+        model.save(folder / "omniglot.oneshot")
+        pictures = [("mistakes", mistakes_figure(omniglot, summary))]
+        return _written(folder, summary, omniglot_text(summary), pictures, say)
+    design = DESIGNS[experiment]
     task = load_task(design.quickened() if quick else design, os.fspath(data or ""), seed)
     say(caption(task))
     found = {}
@@ -60,9 +73,11 @@ def reproduce(
         found[label] = results
         say(f"Left out {task.names[label]}.")
     summary = reproduction_summary(task, found)
-    return _written(
-        folder, summary, reproduction_text(summary), reproduction_figures(task, found), say
-    )
+    return _written(folder, summary, paper_text(summary), reproduction_figures(task, found), say)
+
+
+def reproduction_text(results: dict[str, Any]) -> str:
+    return (omniglot_text if results.get("experiment") == "omniglot" else paper_text)(results)
 
 
 def benchmark(

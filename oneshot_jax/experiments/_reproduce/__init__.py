@@ -2,5 +2,5 @@
 
 from .figures import reproduction_figures
 from .folds import run_folds
-from .report import caption, reproduction_summary, reproduction_text
+from .report import caption, paper_text, reproduction_summary
 from .tasks import DESIGNS, load_task

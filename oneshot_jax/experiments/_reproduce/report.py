@@ -77,7 +77,7 @@ def reproduction_summary(task: Task, folds: dict[int, Results]) -> dict[str, Any
     }
 
 
-def reproduction_text(results: dict[str, Any]) -> str:
+def paper_text(results: dict[str, Any]) -> str:
     """The featured classes and the average, under both rules."""
     panels = {f"Class {name}": results["classes"][name] for name in results["featured"]}
     panels[f"Average of {len(results['classes'])} classes"] = results["average"]
