@@ -130,3 +130,10 @@ def test_the_benchmark_reports_every_measure_and_says_what_it_ran_on(notebook, m
     text = Path("oneshot-benchmark/tables.txt").read_text("utf-8")
     assert text.startswith("Card against the CPU")
     assert text.count("x CPU") == 1
+
+
+@pytest.mark.slow
+def test_your_own_encoder(notebook):
+    names = notebook("8_your_own_encoder", SYMBOLS=64, EPOCHS=40)
+    assert names["accuracy"]["Trained encoder"] > names["accuracy"]["Pixels"] + 0.1
+    assert np.mean(names["losses"][-50:]) < np.mean(names["losses"][:10]) / 2
