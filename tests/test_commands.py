@@ -145,7 +145,7 @@ def test_a_model_remembers_its_encoder(here):
     model.encoder_ = TextEncoder(here, batch_size=7)
     model.save("model")
     run("rename", "model", "zero", "nought")
-    assert load("model").encoder_.get_params() == {"model": str(here), "batch_size": 7}
+    assert load("model").encoder_.get_params() == TextEncoder(str(here), 7).get_params()
 
 
 def test_a_folder_skips_what_is_no_image_and_a_damaged_one_is_named(tmp_path, capsys):

@@ -32,6 +32,7 @@ from ._metric_predictor import MetricPredictor
 from ._moments import Moments
 from ._names import name_as_text, naming_encoder, with_names
 from ._params import padded_params
+from ._probabilities import log_softmax
 from ._prototypes import INFERRED, Prototypes
 from ._stream import Stream
 from ._warnings import warn_if_uncalibrated

@@ -97,11 +97,10 @@ class JaxEncoder(TrainableEncoder):
 
     Examples
     --------
-    >>> from sklearn.datasets import load_digits
-    >>> X, y = load_digits(return_X_y=True)
-    >>> start = np.random.default_rng(0).normal(0, 0.01, (64, 16))
-    >>> JaxEncoder(lambda w, x: x @ w, start, epochs=2).fit(X, y).transform(X[:3]).shape
-    (3, 16)
+    A linear map from 64 columns to 16 features::
+
+        start = np.random.default_rng(0).normal(0, 0.01, (64, 16))
+        model = OneShotClassifier(encoder=JaxEncoder(lambda w, x: x @ w, start)).fit(X, y)
     """
 
     takes = "arrays"

@@ -1,9 +1,13 @@
 """Draws episodes whose classes look alike, since easy ones teach an encoder little."""
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from .learner import Plan
+
+
+def unit_rows(x: np.ndarray) -> np.ndarray:
+    # scikit-learn's is slow to import, and every prediction from a text would wait for it.
+    return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-30)
 
 
 class Episodes:
@@ -32,7 +36,7 @@ class Episodes:
     def follow(self, parent: np.ndarray, means: np.ndarray) -> None:
         """Takes each class's super-category and its mean vector as they are now."""
         self._parent = parent[self._classes]
-        self._means = normalize(means[self._classes] - means.mean(0))
+        self._means = unit_rows(means[self._classes] - means.mean(0))
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Rows as classes by shots, and each class's family. No class comes twice.

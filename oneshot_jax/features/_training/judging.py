@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
-from sklearn.preprocessing import normalize
 
-from ...classifier import Moments, ranks_in_class, whitened_by_default
+from ...classifier import Moments, log_softmax, ranks_in_class, whitened_by_default
+from .episodes import unit_rows
 
 _TEMPERATURES, _DRAWS = np.geomspace(2, 128, 13), 8
 # Each round encodes about this many of the rows that are not held out, and some of each class.
@@ -30,11 +29,11 @@ def watched_rows(y: np.ndarray, is_held: np.ndarray, rng: np.random.Generator) -
 
 def verdict(x: np.ndarray, y: np.ndarray, is_held: np.ndarray) -> Verdict:
     """By nearest means, at their best temperature. The same rows always get the same trial."""
-    z, classes = normalize(whitened_by_default(x, y, ~is_held)), y.max() + 1
+    z, classes = unit_rows(whitened_by_default(x, y, ~is_held)), y.max() + 1
     seen = Moments.of(z[~is_held], y[~is_held], classes)
     is_new = seen.size[y] == 0
     asked = is_held & ~is_new
-    familiar = np.where(seen.size > 0, z @ normalize(seen.mean).T, -np.inf)
+    familiar = np.where(seen.size > 0, z @ unit_rows(seen.mean).T, -np.inf)
     losses = [_least_loss(familiar[asked], y[asked])]
     accuracy = np.mean(familiar[asked].argmax(1) == y[asked])
 

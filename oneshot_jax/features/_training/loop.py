@@ -247,7 +247,8 @@ def _best_round(
             found = verdict(x, y[run.watched], is_held[run.watched])
             history.append((run.steps, *found))
             least = min(least, found.loss)
-            if number and found.loss < min(history[0][1] * (1 - _LEAST_GAIN), least * (1 + _NOISE)):
+            is_gain = found.loss < history[0][1] * (1 - _LEAST_GAIN)
+            if is_gain and found.loss <= least * (1 + _NOISE):
                 best, weights = number, run.weights
             is_late = number > 0 and time.monotonic() > deadline
             if number == rounds or number - best >= _PATIENCE or is_late:
