@@ -120,7 +120,7 @@ def test_a_file_is_taken_to_be_absent_only_when_the_hub_says_so(tmp_path, monkey
     def download(*_, **__):
         error = OSError()
         error.response = SimpleNamespace(status_code=statuses.pop(0))
-        raise error
+        raise FileNotFoundError from error
 
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)

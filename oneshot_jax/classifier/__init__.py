@@ -30,7 +30,7 @@ from ._fitting import (
 from ._labels import as_labels, check_known
 from ._metric_predictor import MetricPredictor
 from ._moments import Moments
-from ._names import name_as_text, naming_encoder, with_names
+from ._names import name_as_text, naming_encoder, text_starts, with_names
 from ._params import padded_params
 from ._probabilities import log_softmax
 from ._prototypes import INFERRED, Prototypes

@@ -41,7 +41,7 @@ from ._fitted import FittedClassifier
 from ._fitting import Rehearsal, fit_classifier
 from ._labels import as_labels, labels_at
 from ._mislabels import mislabels
-from ._names import Examples, naming_encoder, with_names
+from ._names import Examples, naming_encoder, text_starts, with_names
 from ._params import public_params
 from ._pile import claimed_in_edit, claimed_in_fit, suggested
 from ._placement import checked_mesh
@@ -573,7 +573,7 @@ class OneShotClassifier(ClassifierMixin, BaseEstimator):
             x, rehearsal = learned_vectors(self.encoder_, X, as_labels(widened(y)), model._rng)
             x = validate_data(self, x)
             return with_names(naming, x, checked_labels(x, y), bool(model.names)), rehearsal
-        x = self._rows(texts := inputs_to_learn(naming, X))
+        x = self._rows(text_starts(texts := inputs_to_learn(naming, X)))
         examples = with_names(naming, x, checked_labels(x, y), bool(model.names))
         x, rehearsal = learned_vectors(
             naming, [*texts, *examples.names], examples.labels, model._rng

@@ -14,6 +14,7 @@ _ROWS_THAT_SUFFICE = 20
 # names are used if this share of them fit. The others then are too: a name helps most where its
 # class's examples are odd.
 _NEAREST, _LEAST_FITTING = 0.2, 0.6
+_ENOUGH_CHARACTERS = 500
 
 
 def name_as_text(label: Any) -> str:
@@ -36,6 +37,11 @@ def naming_encoder(encoder: Any, names: bool | None, is_alone: bool) -> Any:
     if names and not is_able:
         raise ValueError("Names are examples only of texts, with a TextEncoder and in one process.")
     return encoder if is_able and (names or names is None) else None
+
+
+def text_starts(texts: list[str]) -> list[str]:
+    """Enough of each to judge names by, before the encoder is trained on the whole texts."""
+    return [text[:_ENOUGH_CHARACTERS] for text in texts]
 
 
 class Examples(NamedTuple):

@@ -91,7 +91,14 @@ def fit(
     Example: oneshot fit photos -o animals.oneshot
     """
     from .. import _workflows
-    from ..classifier import OneShotClassifier, as_labels, naming_encoder, vectors, with_names
+    from ..classifier import (
+        OneShotClassifier,
+        as_labels,
+        naming_encoder,
+        text_starts,
+        vectors,
+        with_names,
+    )
 
     data, unlabelled = data or [], unlabelled or []
     if not (data or label):
@@ -116,7 +123,8 @@ def fit(
     model.fit(x, labels, unlabelled=rest[0] if rest else None)
     named = 0
     if encoder := naming_encoder(model.encoder, names, is_alone=True):
-        named = len(with_names(encoder, vectors(encoder, x), as_labels(labels), bool(names)).names)
+        x = x if trained is None else vectors(encoder, text_starts(x))
+        named = len(with_names(encoder, x, as_labels(labels), bool(names)).names)
     changes = _training(model.encoder_)
     changes += [f"Took the names of {counted(named, 'class')} for examples."] if named else []
     _save(model, output, changes + _taken(model.class_count_.sum() - len(labels) - named))

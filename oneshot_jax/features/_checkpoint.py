@@ -60,13 +60,21 @@ class Checkpoint(NamedTuple):
         try:
             return self.json(name)
         except OSError as error:
-            if getattr(getattr(error.__cause__, "response", None), "status_code", None) != 404:
+            if not _is_not_found(error):
                 raise
         # The hub's client notes this too, but not when a mirror answers.
         with contextlib.suppress(OSError):
             absence.parent.mkdir(parents=True, exist_ok=True)
             absence.touch()
         return {}
+
+
+def _is_not_found(error: BaseException | None) -> bool:
+    """Whether the hub answered so. Its client wraps a mirror's answer in other errors."""
+    if error is None:
+        return False
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    return status == 404 or _is_not_found(error.__cause__)
 
 
 def _cached(model: str | os.PathLike[str], *parts: str) -> Path:
