@@ -112,11 +112,12 @@ def test_a_short_training_beats_pixels_on_omniglot_and_is_saved(real_data, tmp_p
     plan = _learners.CONV_PLAN._replace(epochs=1, fewest_steps=90, rounds=2)
     monkeypatch.setattr(_learners, "CONV_PLAN", plan)
     monkeypatch.setattr("oneshot_jax.experiments._omniglot._QUICK_SECONDS", 900)
-    printed = run("reproduce", "omniglot", "--quick", "--data", images, "-o", tmp_path).stdout
+    done = run("reproduce", "omniglot", "--quick", "--data", images, "-o", tmp_path)
+    assert "did not help" not in done.stderr
     results = json.loads((tmp_path / "results.json").read_text())
     # Pixels give 69%, and 400 answers have a standard error of two points.
     assert results["accuracy"] > 0.78
-    assert f"{results['accuracy']:.1%}" in printed
+    assert f"{results['accuracy']:.1%}" in done.stdout
     assert pyplot.imread(tmp_path / "mistakes.png").std() > 0
 
     path, first = tmp_path / "omniglot.oneshot", load_omniglot(str(images)).runs[0]

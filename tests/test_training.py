@@ -96,6 +96,8 @@ def test_the_clock_cuts_training_short(trained, monkeypatch):
     encoder = clone(ENCODER).set_params(max_seconds=100).fit(*buried(20, 0))
     assert 10 < encoder.history_.steps.max() <= 45 < trained.encoder_.history_.steps.max()
     assert next(ticks) < 110
+    with pytest.warns(UserWarning, match="did not help"), pytest.warns(match="Raise max_seconds"):
+        clone(ENCODER).set_params(max_seconds=1, learning_rate=1e-6).fit(*buried(20, 0))
 
 
 def test_training_that_does_harm_stops_and_is_undone():

@@ -12,7 +12,7 @@ from ..data import read_arrays, rgb
 from ..features import ConvEncoder
 
 PUBLISHED = {"People": 0.955, "Bayesian program learning": 0.967}
-_QUICK_CLASSES, _QUICK_SECONDS, _MISTAKES_SHOWN = 48, 15, 16
+_QUICK_CLASSES, _QUICK_SECONDS, _MISTAKES_SHOWN = 48, 60, 16
 
 
 class Run(NamedTuple):

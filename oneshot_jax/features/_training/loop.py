@@ -3,6 +3,7 @@
 import functools
 import math
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -212,6 +213,12 @@ def train(
     trial = _Run(learner, y, is_held, start, seed, method)
     best, history = _best_round(trial, y, is_held, began + seconds * (0.45 if is_repeated else 1))
     if best is None:
+        if trial.steps < (len(history) - 1) * trial.steps_a_round:
+            warnings.warn(
+                f"The time for training ran out after {trial.steps:,} steps, before it had helped. "
+                "Raise max_seconds.",
+                stacklevel=4,
+            )
         x = learner.final_vectors(learner.weights) if start is None else start
         return Trained(None, x, None, history)
 
